@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "base/error.h"
+#include "opencl/ptx_assembler.h"
 
 namespace tensorrt::opencl {
 
@@ -91,9 +92,18 @@ std::string BinaryOf(cl_program program, const Device& device) {
   return index < count ? std::move(binaries[index]) : std::string();
 }
 
+// NVIDIA hands out PTX, which it takes a tenth of a second to assemble again, one program at a time.
+// It loads machine code at once, but does not promise to, so that is tried before it is kept.
+std::string QuickestBinaryOf(const Device& device, const Program& program) {
+  std::string binary = BinaryOf(program.handle.get(), device);
+  if (device.Info().compute_capability == 0) return binary;
+  std::string code = AssemblePtx(binary, device.Info().compute_capability);
+  return !code.empty() && BuildFromBinary(device, program, code) ? code : binary;
+}
+
 void StoreBinary(const DiskCache& disk, const Device& device, const Program& program) {
   try {
-    const std::string binary = BinaryOf(program.handle.get(), device);
+    const std::string binary = QuickestBinaryOf(device, program);
     if (!binary.empty()) disk.Store(kDiskKind, program.key, binary);
   } catch (const Error&) {
     // The program works even if the driver will not hand it out.

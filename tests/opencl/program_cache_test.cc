@@ -14,6 +14,10 @@ namespace {
 namespace fs = std::filesystem;
 using opencl::DiskCache;
 
+bool IsNvidia(DLDevice device) {
+  return opencl::Device::Get(device.device_id).Info().compute_capability != 0;
+}
+
 class Cache : public OpenCLTest {
  protected:
   std::vector<fs::path> Files() const {
@@ -45,7 +49,9 @@ class Cache : public OpenCLTest {
     const NDArray array = Write(NDArray::Empty({16}, kFloat, fake.Device()), Ramp(16));
     add.Enqueue(array);
     EXPECT_EQ(Read(array), Ramp(16, static_cast<float>(addend)));
-    return {add.ProgramsCompiled(), fake.Calls("clCreateProgramWithBinary")};
+    // On NVIDIA, a new program's machine code is tried once before it is stored.
+    const int trials = IsNvidia(fake.Device()) ? add.ProgramsCompiled() : 0;
+    return {add.ProgramsCompiled(), fake.Calls("clCreateProgramWithBinary") - trials};
   }
 
   static constexpr Start kCold{1, 0};
@@ -70,6 +76,18 @@ TEST_F(Cache, RepairsItselfWithoutShowingTheDriverBadBytes) {
   bytes[bytes.size() - 100] ^= 1;
   ReplaceOnlyFile(bytes);
   EXPECT_EQ(StartAfresh(), kCold);
+  EXPECT_EQ(StartAfresh(), kWarm);
+}
+
+TEST_F(Cache, HoldsMachineCodeOnNvidiaUnlessTheDriverRefusesIt) {
+  if (!IsNvidia(kOpenCL)) GTEST_SKIP() << "needs NVIDIA";
+  StartAfresh();
+  EXPECT_THAT(ReadOnlyFile(), ::testing::HasSubstr("\177ELF"));
+  EXPECT_EQ(StartAfresh(), kWarm);
+
+  fs::remove_all(folder_);
+  StartAfresh({}, 1, "clCreateProgramWithBinary");
+  EXPECT_THAT(ReadOnlyFile(), ::testing::HasSubstr(".entry add"));
   EXPECT_EQ(StartAfresh(), kWarm);
 }
 
