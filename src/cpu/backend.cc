@@ -23,7 +23,7 @@ class CpuBackend final : public Backend {
   DLDevice Device() const override { return kHost; }
 
   bool RunsAsOne(const Call& pair) const override {
-    return SuitsExpandedDepthwise(pair, target_, threads_);
+    return pair.op.Is<op::ConvPair>() && SuitsExpandedDepthwise(pair, target_, threads_);
   }
 
   FormatChoice ChooseFormats(const Call& call, std::span<const Op* const> readers) const override {

@@ -56,7 +56,17 @@ Section SectionOf(std::string_view tag, uint32_t flags, const Encoder& encoder) 
   return section;
 }
 
-void PutPrimitive(const auto& primitive, Encoder& out) { out.Put(primitive); }
+// A plan holds no native code, and nothing that placement creates.
+template <typename Primitive>
+constexpr bool kIsStorable =
+    !std::is_same_v<Primitive, op::External> && !std::is_same_v<Primitive, op::ConvPair> &&
+    !std::is_same_v<Primitive, op::NormalizedMatMul>;
+
+template <typename Primitive>
+void PutPrimitive(const Primitive& primitive, Encoder& out) {
+  if constexpr (kIsStorable<Primitive>) return out.Put(primitive);
+  Fail(ErrorCode::kInternal, "a plan cannot hold a {} node", Primitive::kName);
+}
 
 void PutPrimitive(const op::External& external, Encoder&) {
   Fail(ErrorCode::kUnsupported,
@@ -78,14 +88,12 @@ void PutBlock(const Block& block, Encoder& out) {
 
 template <typename Primitive>
 Op GetPrimitive(Decoder& in) {
-  Primitive primitive;
-  in.Get(primitive);
-  return primitive;
-}
-
-template <>
-Op GetPrimitive<op::External>(Decoder&) {
-  Fail(ErrorCode::kInvalidModel, "a plan cannot call a native function");
+  if constexpr (kIsStorable<Primitive>) {
+    Primitive primitive;
+    in.Get(primitive);
+    return primitive;
+  }
+  Fail(ErrorCode::kInvalidModel, "a plan cannot hold a {} node", Primitive::kName);
 }
 
 template <typename... Primitives>

@@ -159,7 +159,7 @@ class Backend {
   /// Why the node must fall back to the CPU, or an empty string.
   virtual std::string WhyUnsupported(const Call& /*call*/) const { return {}; }
 
-  /// Whether this ConvPair should take the place of its two convolutions.
+  /// Whether this ConvPair or NormalizedMatMul should take the place of its two nodes.
   virtual bool RunsAsOne(const Call& /*pair*/) const { return false; }
 
   /// Asked for each node in running order. The inputs of `call` carry the formats that they have;

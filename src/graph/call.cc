@@ -94,6 +94,15 @@ std::array<Call, 2> SplitPair(const Call& pair) {
   return {std::move(first), std::move(second)};
 }
 
+Call WithoutNorm(Call call) {
+  if (const auto* both = call.op.As<op::NormalizedMatMul>()) {
+    call.op = op::MatMul(both->product);
+    call.inputs.resize(op::NormalizedMatMul::kGain);
+    call.outputs.resize(1);
+  }
+  return call;
+}
+
 StridedView AsStridedView(const Call& call) {
   const Extents dense = RowMajorStrides(call.inputs[0].Shape());
   StridedView view{call.outputs[0].Shape(), Extents(dense.size())};

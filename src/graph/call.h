@@ -47,6 +47,9 @@ std::vector<TensorType> InferTypes(const Call& call);
 /// The two convolutions of a ConvPair. The tensor between them has the default format.
 std::array<Call, 2> SplitPair(const Call& pair);
 
+/// The MatMul of a NormalizedMatMul. Any other call is returned as it is.
+Call WithoutNorm(Call call);
+
 /// Output element (i, j, ...) is input element offset + i * strides[0] + j * strides[1] + ...
 struct StridedView {
   Extents shape;

@@ -211,6 +211,15 @@ TensorType Infer(const op::Normalize&, const Call& call) {
   return x;
 }
 
+TensorType Infer(const op::NormalizedMatMul& both, const Call& call) {
+  CheckInputCount(call, 2, both.kShift + 1);
+  Call norm{both.normalize, call.inputs};
+  norm.inputs.resize(both.kShift + 1);
+  norm.inputs.erase(norm.inputs.begin(), norm.inputs.begin() + op::kResidual);
+  norm.inputs[0] = {true, InferTypes(WithoutNorm(call))[0]};
+  return Infer(both.normalize, norm);
+}
+
 }  // namespace
 
 // Outside the unnamed namespace, from where the overloads in infer_layers.h would be hidden.
@@ -239,6 +248,7 @@ std::vector<TensorType> InferTypes(const Call& call) {
     }
   }
   if (call.op.Is<op::Sort>()) types.push_back({DType::kInt64, types[0].shape});
+  if (call.op.Is<op::NormalizedMatMul>()) types.push_back(types[0]);
   return types;
 }
 

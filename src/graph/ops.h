@@ -210,6 +210,17 @@ struct MatMul {
   }
 };
 
+/// (data, weights, optional bias, residual, gain and shift), all float32: gives `product`, and then
+/// `normalize` of that. Only placement creates it, for a backend that asks through `RunsAsOne`.
+struct NormalizedMatMul {
+  static constexpr std::string_view kName = "normalized_matmul";
+  static constexpr size_t kGain = kResidual + 1;
+  static constexpr size_t kShift = kGain + 1;
+  MatMul product;
+  Normalize normalize;
+  static auto Fields(auto& self) { return std::tie(self.product, self.normalize); }
+};
+
 /// float32 [..., M, K] times the transpose of a matrix that stays quantised: weights are uint8
 /// [N, blocks, block_size * bits / 8], unsigned and low bits first; the scale, which is required,
 /// and the zero point (2^(bits - 1) by default) are float32 [N, blocks] and apply to the weights.
@@ -393,7 +404,7 @@ using OpVariant =
                  op::Elementwise, op::Reduce, op::Scan, op::Sort, op::Softmax, op::Normalize,
                  op::MatMul, op::BlockMatMul, op::Conv, op::ConvTranspose, op::Attention, op::Pool,
                  op::Resample, op::Suppress, op::BindDims, op::If, op::While, op::Sequence,
-                 op::ConvPair, op::External>;
+                 op::ConvPair, op::NormalizedMatMul, op::External>;
 
 /// One primitive with its attributes. Copying is out of line, to keep builds quick and small.
 class Op {

@@ -7,6 +7,7 @@
 #include "opencl/image_overlays.h"
 #include "opencl/products/conv_pair.h"
 #include "opencl/products/products.h"
+#include "opencl/products/row_norm.h"
 
 namespace tensorrt::opencl {
 namespace {
@@ -27,7 +28,10 @@ class OpenCLBackend final : public Backend {
                               : WhyGeneralUnsupported(context_, call);
   }
 
-  bool RunsAsOne(const Call& pair) const override { return products::PairPaysOff(context_, pair); }
+  bool RunsAsOne(const Call& pair) const override {
+    return pair.op.Is<op::ConvPair>() ? products::PairPaysOff(context_.Info(), pair)
+                                      : products::NormPaysOff(context_.Info(), pair);
+  }
 
   FormatChoice ChooseFormats(const Call& call, Readers readers) const override {
     return IsProduct(call.op) ? ChooseProductFormats(context_, call, readers)

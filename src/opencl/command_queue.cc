@@ -71,16 +71,18 @@ void CommandQueue::Enqueue(cl_kernel kernel, const Grid& grid) {
   }
 }
 
-cl_mem CommandQueue::FaultBuffer() {
-  if (!faults_.Defined()) {
-    const Fault none;
-    const NDArray faults =
-        NDArray::Empty({sizeof none}, {kDLUInt, 8, 1}, context_.GetDevice().Name());
-    faults.CopyFromBytes(&none, sizeof none);
-    faults_ = faults;
+cl_mem CommandQueue::ZerosIn(NDArray& array, int64_t bytes) const {
+  if (!array.Defined()) {
+    const NDArray fresh = NDArray::Empty({bytes}, {kDLUInt, 8, 1}, context_.GetDevice().Name());
+    fresh.CopyFromBytes(std::string(bytes, '\0').data(), bytes);
+    array = fresh;
   }
-  return static_cast<cl_mem>(faults_->data);
+  return static_cast<cl_mem>(array->data);
 }
+
+cl_mem CommandQueue::FaultBuffer() { return ZerosIn(faults_, sizeof(Fault)); }
+
+cl_mem CommandQueue::ArrivalCounts() { return ZerosIn(arrivals_, kArrivalCounts * sizeof(cl_int)); }
 
 void CommandQueue::Finish() {
   launches_since_flush_ = 0;

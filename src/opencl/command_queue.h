@@ -56,11 +56,16 @@ class CommandQueue final : public Queue {
   /// Where kernels report an index out of range; see indices.cl.
   cl_mem FaultBuffer();
 
+  /// That many ints, which are zero between launches.
+  static constexpr int64_t kArrivalCounts = 1024;
+  cl_mem ArrivalCounts();
+
   /// Makes the next `Finish` look into the fault buffer. Other runs do not pay for the read.
   void ExpectFaults() { expects_faults_ = true; }
 
  private:
   opencl::Stream& Current() const { return timed_events_ != nullptr ? *timing_stream_ : *stream_; }
+  cl_mem ZerosIn(NDArray& array, int64_t bytes) const;
   void ThrowIfFaulted();
 
   const Context& context_;
@@ -68,6 +73,7 @@ class CommandQueue final : public Queue {
   std::map<std::pair<cl_program, std::string>, KernelPool> pools_;
   int launches_since_flush_ = 0;
 
+  NDArray arrivals_;
   NDArray faults_;
   bool expects_faults_ = false;
 

@@ -19,7 +19,6 @@ Context::Context(const ExecutorOptions& options, PlanCache plan)
       defaults_(DefaultsFor(device_.Info())),
       formats_(device_.Info(), defaults_, options),
       divides_exactly_(DividesExactly(device_)),
-      wants_untimed_kernels_(IsSwitchedOn("TENSORRT_OPENCL_UNTIMED_KERNELS")),
       programs_(device_, options.cache_dir, std::move(plan)),
       tuner_(options_, programs_.Disk()) {}
 

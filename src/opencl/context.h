@@ -28,9 +28,6 @@ class Context {
   ProgramCache& Programs() const { return programs_; }
   Tuner& GetTuner() const { return tuner_; }
 
-  /// Whether kernels that are tested, but whose speed no GPU has shown yet, may replace timed ones.
-  bool WantsUntimedKernels() const { return wants_untimed_kernels_; }
-
   /// For `Prepare`: the program will be built along with all others, when the first is needed.
   void Request(const ProgramSource& source) const;
 
@@ -45,7 +42,6 @@ class Context {
   VendorDefaults defaults_;
   FormatPolicy formats_;
   bool divides_exactly_;
-  bool wants_untimed_kernels_;
   mutable ProgramCache programs_;
   mutable Tuner tuner_;
 

@@ -61,6 +61,11 @@ Dispatch& Dispatch::Faults() {
   return Bytes(&faults, sizeof(cl_mem));
 }
 
+Dispatch& Dispatch::Arrivals() {
+  cl_mem counts = queue_.ArrivalCounts();
+  return Bytes(&counts, sizeof(cl_mem));
+}
+
 Dispatch& Dispatch::Ints(std::span<const int64_t> values) {
   std::array<cl_int, 16> narrow{};
   for (size_t i = 0; i < values.size(); ++i) {

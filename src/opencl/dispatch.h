@@ -49,6 +49,9 @@ class Dispatch {
   /// For FAULTS of indices.cl.
   Dispatch& Faults();
 
+  /// For `arrivals` of product_normalize.cl.
+  Dispatch& Arrivals();
+
   /// An int, and an int2, int4, int8 or int16. These throw for a value that does not fit.
   Dispatch& Int(int64_t value) { return Ints({value}); }
   Dispatch& Ints(std::span<const int64_t> values);

@@ -7,7 +7,7 @@
 
 #include "device/dltensor.h"
 #include "passes/assign_devices.h"
-#include "passes/pair_convolutions.h"
+#include "passes/pair_nodes.h"
 
 namespace tensorrt {
 namespace {
@@ -389,7 +389,7 @@ class Placer {
 
 void Place(Graph& graph, const Backend& target, const Backend& host, bool strict) {
   AssignDevices(graph, target, host, strict);
-  PairConvolutions(graph, target);
+  PairNodes(graph, target);
   Placer(graph, target, host).Run();
 
   // Readers now use copies of the constants, and the originals must not keep the data alive.

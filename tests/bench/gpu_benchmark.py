@@ -25,7 +25,7 @@ import numpy as np
 MODELS = Path(__file__).resolve().parent.parent / "models"
 TOKEN_INPUTS = ("input_ids", "attention_mask", "token_type_ids")
 PRECISIONS = ("fp32", "fp16")
-UNTIMED_KERNELS = {"TENSORRT_OPENCL_UNTIMED_KERNELS": "1"}
+STORAGES = ("buffer", "texture")
 NO_DRIVER_CACHE = {"CUDA_CACHE_DISABLE": "1", "POCL_KERNEL_CACHE": "0"}
 
 
@@ -222,21 +222,19 @@ class Benchmark:
             np.save(folder / f"{name}.npy", value)
             command += ["--input", f"{name}={folder / name}.npy"]
 
-        def error(precision: str, storage: str, environment: dict[str, str]) -> list[object]:
+        def error(precision: str, storage: str) -> list[object]:
             results = Path(tempfile.mkdtemp(dir=folder))
             options = ["--precision", precision, "--storage", storage, "--output-dir", results]
-            output_of(*command, *options, environment=environment)
+            output_of(*command, *options)
             actual = np.load(results / "output_0.npy")
             return [f"{np.linalg.norm(actual - expected) / np.linalg.norm(expected):.1e}"]
 
-        ways = [("buffer", {}), ("texture", {}), ("buffer", UNTIMED_KERNELS)]
-        errors = [partial(error, precision, *way) for precision in PRECISIONS for way in ways]
+        errors = [partial(error, precision, way) for precision in PRECISIONS for way in STORAGES]
         with ThreadPoolExecutor() as pool:
             return [network, *(row[0] for row in pool.map(partial(self.cells, 1), errors))]
 
     def errors(self) -> None:
-        ways = ("buffers", "textures", "untimed kernels")
-        header = ["", *(f"{precision} {way}" for precision in PRECISIONS for way in ways)]
+        header = ["", *(f"{precision} {way}s" for precision in PRECISIONS for way in STORAGES)]
         with ThreadPoolExecutor() as pool:
             rows = pool.map(self.error_row, self.networks)
             print_table("Relative L2 error against ONNX Runtime", header, rows)
@@ -256,13 +254,11 @@ class Benchmark:
             precision,
             *self.cells(3, lambda: times(["zero_copy", "copying", "on_device"])),
             *self.cells(1, lambda: times(["zero_copy"], storage="texture")),
-            *self.cells(1, lambda: times(["zero_copy"], environment=UNTIMED_KERNELS)),
             *(self.cells(2, tuned) if self.tune else []),
         ]
 
     def speed(self) -> None:
-        header = ["", "", "Zero copy", "Copying", "On the device"]
-        header += ["Textures, zero copy", "Untimed kernels, zero copy"]
+        header = ["", "", "Zero copy", "Copying", "On the device", "Textures, zero copy"]
         header += ["Tuned, zero copy", "Tuned, on the device"] if self.tune else []
         rows = (self.speed_row(n, p) for n in self.networks for p in PRECISIONS)
         print_table(f"Median ms, and its range over {self.processes} processes", header, rows)

@@ -173,6 +173,7 @@ Tolerance DefaultTolerance(const Call& call) {
   const bool sums = op.Is<op::Reduce>() || op.Is<op::Scan>() || op.Is<op::Softmax>() ||
                     op.Is<op::Normalize>() || op.Is<op::Attention>() || op.Is<op::Pool>() ||
                     op.Is<op::Resample>() || op.Is<op::ConvPair>() ||
+                    op.Is<op::NormalizedMatMul>() ||
                     (scatter && scatter->kind != op::ScatterKind::kReplace);
   return sums ? kFloatSum : kExact;
 }
@@ -182,7 +183,8 @@ Tolerance ToleranceOn(const Target& target, const KernelCase& kernel_case, const
   Tolerance tolerance = ToleranceFor(kernel_case, call, result);
   if (target.IsHalf()) {
     // The reference sees the same rounded operands, but not the rounding of packed weights.
-    const bool is_product = call.op.Activation() != nullptr || call.op.Is<op::Attention>();
+    const bool is_product =
+        WithoutNorm(call).op.Activation() != nullptr || call.op.Is<op::Attention>();
     if (is_product) tolerance.of_largest += kHalfSum.of_largest;
     tolerance.relative += kHalfSum.relative;
     tolerance.absolute += kHalfSum.absolute;
@@ -357,6 +359,10 @@ class Runner {
 bool Reaches(const KernelCase& kernel_case, const Target& target) {
   if (target.IsCpu()) return kernel_case.reach != Reach::kOpenCL;
   if (kernel_case.reach == Reach::kCpu) return false;
+  // On a real NVIDIA GPU, half buffers bring the tensor cores in.
+  if (kernel_case.fake_gpu == "NVIDIA" && kernel_case.every_variant) {
+    return target.options.storage == Storage::kBuffer;
+  }
   if (!kernel_case.fake_gpu.empty()) {
     return target.name == (kernel_case.fake_gpu == "Adreno" ? "cl_texture" : "cl_buffer");
   }

@@ -79,6 +79,14 @@ Cases VariantCases() {
             {},
             Constant(random.Array({13, 35}))},
            {"Mali"}, false);
+  list.Add(
+      "layer norm", op::NormalizedMatMul{},
+      {random.Array({3, 23, 72}), Constant(random.Array({72, 132})), Constant(random.Array({132})),
+       random.Array({3, 23, 132}), Constant(random.Array({132})), Constant(random.Array({132}))},
+      {"NVIDIA"});
+  list.Add("widest rms norm",
+           op::NormalizedMatMul{{.activation = Relu()}, {.subtract_mean = false}},
+           {random.Array({17, 8}), Constant(random.Array({8, 1024}))}, {"NVIDIA"});
   for (int64_t depth : {28, 72}) {
     list.Add("attention " + std::to_string(depth), Heads(70, 150, depth),
              {random.Array({70, 2 * depth}), random.Array({150, 2 * depth}),

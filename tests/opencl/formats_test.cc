@@ -45,14 +45,20 @@ class Network {
                {x, builder_.Constant(random_.Array({channels, 1, 3, 3}))});
   }
 
+  ValueId MatMul(ValueId x, int64_t columns) {
+    const int64_t from = graph_[x].type.shape.back().Value();
+    return Add(op::MatMul{}, {x, builder_.Constant(random_.Array({from, columns}))});
+  }
+
   void Output(ValueId value) { builder_.Output("y" + std::to_string(value), value); }
 
-  int64_t CountPairs(DLDevice device) const {
+  template <typename Primitive>
+  int64_t Count(DLDevice device) const {
     Graph placed = graph_;
     const std::shared_ptr<Backend> backend = opencl::CreateBackend({.device = device});
     tensorrt::Place(placed, *backend, *backend, /*strict=*/true);
     return std::ranges::count_if(placed.main.nodes,
-                                 [](const Node& node) { return node.op.Is<op::ConvPair>(); });
+                                 [](const Node& node) { return node.op.Is<Primitive>(); });
   }
 
   Executor Prepare(ExecutorOptions options) const {
@@ -112,32 +118,61 @@ TEST_F(Formats, FollowTheVendor) {
   }
 }
 
-constexpr const char* kUntimedKernels = "TENSORRT_OPENCL_UNTIMED_KERNELS";
-
 TEST_F(Formats, PairSmallConvolutionsOnRequest) {
-  const FakeOpenCL fake({.gpu = "NVIDIA"});
+  const FakeOpenCL fake({.gpu = "Mali"});
   Network net;
   const ValueId once = net.Depthwise(net.Conv(net.Input({1, 8, 5, 17}), 12));
   net.Output(net.Depthwise(net.Conv(once, 20)));
-  EXPECT_EQ(net.CountPairs(fake.Device()), 0);
+  EXPECT_EQ(net.Count<op::ConvPair>(fake.Device()), 0);
 
-  const SwitchedOn on(kUntimedKernels);
-  EXPECT_EQ(net.CountPairs(fake.Device()), 2);
+  const SwitchedOn on("TENSORRT_OPENCL_CONV_PAIRS");
+  EXPECT_EQ(net.Count<op::ConvPair>(fake.Device()), 2);
   Executor executor = net.Prepare({.device = fake.Device()});
-  EXPECT_EQ(OutputOf(executor, "conv_pair").layout, "channels-last");
+  EXPECT_EQ(OutputOf(executor, "conv_pair").layout, "blocked4");
   net.ExpectRight(executor, Random().Array({1, 8, 5, 17}), kFloatSum);
 }
 
 TEST_F(Formats, PairNoConvolutionThatOthersReadOrThatIsLarge) {
-  const SwitchedOn on(kUntimedKernels);
+  const FakeOpenCL fake({.gpu = "NVIDIA"});
   for (const bool is_large : {false, true}) {
     Network net;
     const ValueId wide = net.Conv(net.Input({is_large ? 4096 : 1, 16, 8, 8}), 64);
     net.Output(net.Depthwise(wide));
-    EXPECT_EQ(net.CountPairs(kOpenCL), is_large ? 0 : 1);
+    EXPECT_EQ(net.Count<op::ConvPair>(fake.Device()), is_large ? 0 : 1);
     net.Output(wide);
-    EXPECT_EQ(net.CountPairs(kOpenCL), 0);
+    EXPECT_EQ(net.Count<op::ConvPair>(fake.Device()), 0);
   }
+}
+
+// The second norm's input is read again, as in a transformer that normalises before each block.
+Network& TwoNorms(Network& net, int64_t rows, int64_t columns) {
+  const ValueId x = net.Add(op::Normalize{}, {net.MatMul(net.Input({rows, 24}), columns)});
+  const ValueId sum = net.MatMul(x, columns);
+  net.Output(net.Apply(kAdd, {sum, net.MatMul(net.Add(op::Normalize{}, {sum}), columns)}));
+  return net;
+}
+
+TEST_F(Formats, JoinSmallProductsAndTheirNormsOnNvidiaAlone) {
+  for (const auto& [gpu, rows, columns, joined] : {std::tuple{"NVIDIA", 70, 132, 2},
+                                                   {"NVIDIA", 70, 130, 0},
+                                                   {"NVIDIA", 1, 132, 0},
+                                                   {"NVIDIA", 4096, 132, 0},
+                                                   {"NVIDIA", 16, 1028, 0},
+                                                   {"AMD", 70, 132, 0}}) {
+    const FakeOpenCL fake({.compute_units = 8, .gpu = gpu});
+    Network net;
+    EXPECT_EQ(TwoNorms(net, rows, columns).Count<op::NormalizedMatMul>(fake.Device()), joined)
+        << gpu << " " << rows << " " << columns;
+  }
+}
+
+TEST_F(Formats, JoinedNormsAreRightInEveryRun) {
+  const FakeOpenCL fake({.gpu = "NVIDIA"});
+  Network net;
+  Executor executor = TwoNorms(net, 70, 132).Prepare({.device = fake.Device()});
+  EXPECT_EQ(OutputOf(executor, "normalized_matmul").layout, "plain");
+  Random random;
+  for (int run = 0; run < 3; ++run) net.ExpectRight(executor, random.Array({70, 24}), kFloatSum);
 }
 
 Network& PoolBetweenConvs(Network& net, const Dim& width) {

@@ -253,6 +253,15 @@ void Compute(const op::Normalize& op, Operands& io) {
   });
 }
 
+void Compute(const op::NormalizedMatMul& op, Operands& io) {
+  io.in.resize(op.kShift + 1);
+  Operands product{{io.in.begin(), io.in.begin() + op.kGain}, {io.out[0]}};
+  Compute(op.product, product);
+  Operands norm{{product.out[0], io.in[op.kGain], io.in[op.kShift]}, {io.out[1]}};
+  Compute(op.normalize, norm);
+  io.out = {product.out[0], norm.out[0]};
+}
+
 void ComputeAny(const Op& any, Operands& io) {
   std::visit(
       [&](const auto& op) {

@@ -36,8 +36,7 @@ struct AttentionTile {
 constexpr AttentionTile kRowTile{1, 1, 1, 1, 1, true};
 constexpr int64_t kMaxRowQueries = 4;
 
-std::vector<AttentionTile> RankTiles(const Context& context, const op::Attention& attention) {
-  const DeviceInfo& info = context.Info();
+std::vector<AttentionTile> RankTiles(const DeviceInfo& info, const op::Attention& attention) {
   const int64_t queries = attention.queries.Value();
   const bool is_shallow = std::max(attention.depth.Value(), attention.value_depth.Value()) <= 32;
   std::vector<AttentionTile> tiles;
@@ -55,12 +54,8 @@ std::vector<AttentionTile> RankTiles(const Context& context, const op::Attention
   if (!info.is_cpu) {
     tiles.push_back({8, 8, queries > 8 ? 2 : 1, 4, is_shallow ? 1 : 2});
     tiles.push_back({4, 4, 2, 4, 2});
-    // For so few queries a tile has mostly idle rows, and takes the keys in many small steps. On
-    // NVIDIA the tiles have been timed, so only tuning or the switch displaces them.
-    if (queries <= kMaxRowQueries) {
-      const bool is_second = info.vendor == Vendor::kNvidia && !context.WantsUntimedKernels();
-      tiles.insert(tiles.begin() + (is_second ? 1 : 0), kRowTile);
-    }
+    // For so few queries a tile has mostly idle rows, and takes the keys in many small steps.
+    if (queries <= kMaxRowQueries) tiles.insert(tiles.begin(), kRowTile);
   }
   tiles.push_back({1, 1, queries > 2 ? 4 : 1, 4, is_shallow ? 8 : 16});
 
@@ -161,7 +156,7 @@ class AttentionKernel final : public VariedKernel {
 
  private:
   std::vector<AttentionTile> TilesFor(const Call& call) const {
-    return RankTiles(context_, *call.op.As<op::Attention>());
+    return RankTiles(context_.Info(), *call.op.As<op::Attention>());
   }
 };
 

@@ -7,6 +7,7 @@
 #include "base/arithmetic.h"
 #include "opencl/dispatch.h"
 #include "opencl/products/tiles.h"
+#include "opencl/untested_paths.h"
 
 namespace tensorrt::opencl::products {
 namespace {
@@ -123,13 +124,13 @@ bool CanRunPair(const DeviceInfo& info, const Call& pair) {
          IsSmall(window, kX);
 }
 
-bool PairPaysOff(const Context& context, const Call& pair) {
+bool PairPaysOff(const DeviceInfo& info, const Call& pair) {
   // The kernel's arithmetic is slower than that of a tiled product. This much of it, for each core,
   // should take less time than the launch that it saves.
   constexpr int64_t kMaxMultiplications = 300'000;
-  const DeviceInfo& info = context.Info();
-  if (!context.WantsUntimedKernels() || !WhyTooLarge(pair).empty() || !CanRunPair(info, pair))
-    return false;
+  const bool is_wanted =
+      info.vendor == Vendor::kNvidia || IsSwitchedOn("TENSORRT_OPENCL_CONV_PAIRS");
+  if (!is_wanted || !WhyTooLarge(pair).empty() || !CanRunPair(info, pair)) return false;
   const Tiling tiling(info, pair);
   const int64_t for_each_column =
       tiling.patch_pixels * pair.inputs[op::kData].Shape()[1] +

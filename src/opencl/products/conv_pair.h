@@ -13,7 +13,7 @@ namespace tensorrt::opencl::products {
 bool CanRunPair(const DeviceInfo& info, const Call& pair);
 
 /// Whether it can, and should be faster than two launches.
-bool PairPaysOff(const Context& context, const Call& pair);
+bool PairPaysOff(const DeviceInfo& info, const Call& pair);
 
 std::unique_ptr<Kernel> CreatePairKernel(const Context& context, const Call& pair);
 

@@ -3,12 +3,15 @@
 
 #include "base/arithmetic.h"
 #include "opencl/dispatch.h"
+#include "opencl/products/row_norm.h"
 #include "opencl/products/tiles.h"
 #include "opencl/products/varied_kernel.h"
 #include "opencl/products/winograd.h"
 
 namespace tensorrt::opencl::products {
 namespace {
+
+bool HasNorm(const Call& call) { return call.op.Is<op::NormalizedMatMul>(); }
 
 // Whether a lane of a tensor core can take its eight channels with one load.
 bool HasWideData(const Problem& problem) {
@@ -18,7 +21,7 @@ bool HasWideData(const Problem& problem) {
 }
 
 // Each program gets only the slots that it uses, so that more nodes share it.
-ProgramSource SourceFor(Problem problem, const Tile& tile) {
+ProgramSource SourceFor(const Call& call, Problem problem, const Tile& tile) {
   // A product that is split is bound by waiting, not by the tests that a window adds.
   const bool is_convolution = problem.geometry.extent.x > 0;
   if (is_convolution && problem.window_axes == 0 && tile.splits > 1 && !tile.CanShrink()) {
@@ -38,6 +41,7 @@ ProgramSource SourceFor(Problem problem, const Tile& tile) {
         .Define("SPLITS", tile.splits)
         .Define("AHEAD", tile.ahead);
   }
+  if (HasNorm(call)) DefineNorm(source, tile, call);
   const Geometry& g = problem.geometry;
   switch (tile.algorithm) {
     case Algorithm::kTiled:
@@ -61,8 +65,9 @@ ProgramSource SourceFor(Problem problem, const Tile& tile) {
 int Log2(int power_of_two) { return std::countr_zero(static_cast<unsigned>(power_of_two)); }
 
 // Returns the tile as it will run, or nothing if the kernel's own limit rules it out.
-std::optional<Tile> AddProduct(DispatchList& launch, const Problem& problem, Tile tile) {
-  Dispatch& dispatch = launch.Add(SourceFor(problem, tile), "Product");
+std::optional<Tile> AddProduct(DispatchList& launch, const Call& call, const Problem& problem,
+                               Tile tile) {
+  Dispatch& dispatch = launch.Add(SourceFor(call, problem, tile), "Product");
   const int64_t limit =
       std::min(dispatch.GroupLimit(),
                static_cast<int64_t>(launch.GetContext().Info().max_work_item_sizes[0]));
@@ -81,6 +86,7 @@ std::optional<Tile> AddProduct(DispatchList& launch, const Problem& problem, Til
   g.row_tiles = MakeDivisor(problem.depthwise ? CeilDiv(g.grid_x.value, tile.rows)
                                               : CeilDiv(g.rows, tile.Rows()));
   PassOperands(dispatch, problem, g);
+  if (HasNorm(call)) PassNorm(dispatch, call);
 
   const int64_t tiles = int64_t{g.column_tiles.value} * g.row_tiles.value;
   dispatch.Cover({problem.depthwise ? tiles * (g.rows / g.grid_x.value)
@@ -103,7 +109,7 @@ class ProductKernel final : public VariedKernel {
   void Request(const Call& call, size_t variant) const override {
     const Plan plan(*this, call);
     if (plan.winograd) context_.Request(plan.winograd->Transforms());
-    context_.Request(SourceFor(plan.product, plan.tiles.at(variant)));
+    context_.Request(SourceFor(call, plan.product, plan.tiles.at(variant)));
   }
 
   std::unique_ptr<Launch> SpecializeVariant(const Call& call, Queue& queue,
@@ -114,23 +120,28 @@ class ProductKernel final : public VariedKernel {
       launch->ReserveScratch(plan.winograd->ScratchBytes());
       plan.winograd->AddDataTransform(*launch);
     }
-    const std::optional<Tile> tile = AddProduct(*launch, plan.product, plan.tiles.at(variant));
+    const std::optional<Tile> tile =
+        AddProduct(*launch, call, plan.product, plan.tiles.at(variant));
     if (!tile) return nullptr;
     if (plan.winograd) plan.winograd->AddSumTransform(*launch);
-    launch->SetName((plan.winograd ? "winograd " : "") + tile->Name());
+    launch->SetName((plan.winograd ? "winograd " : "") + tile->Name() +
+                    (HasNorm(call) ? " norm" : ""));
     return launch;
   }
 
  private:
   struct Plan {
     Plan(const ProductKernel& kernel, const Call& call)
-        : product(DescribeProblem(call, kernel.packed_)) {
+        : bare(HasNorm(call) ? std::optional(WithoutNorm(call)) : std::nullopt),
+          product(DescribeProblem(bare ? *bare : call, kernel.packed_)) {
       if (product.order == WeightOrder::kWinograd) {
         product = winograd.emplace(kernel.context_, product).Products();
       }
       tiles = RankTiles(kernel.context_.Info(), product);
+      if (bare) std::erase_if(tiles, [&](const Tile& tile) { return !CanNormalize(tile, call); });
     }
 
+    std::optional<Call> bare;  ///< Without its norm, if it has one. `product` points into it.
     Problem product;
     std::optional<Winograd> winograd;
     std::vector<Tile> tiles;
@@ -141,7 +152,7 @@ class ProductKernel final : public VariedKernel {
 
 std::unique_ptr<VariedKernel> CreateProductKernel(const Context& context, const Call& call,
                                                   WeightPacker& packer) {
-  return std::make_unique<ProductKernel>(context, PackWeights(context, call, packer));
+  return std::make_unique<ProductKernel>(context, PackWeights(context, WithoutNorm(call), packer));
 }
 
 }  // namespace tensorrt::opencl::products

@@ -50,7 +50,8 @@ Format DataFormat(const FormatPolicy& policy, const Call& call, const op::Window
 }  // namespace
 
 bool IsProduct(const Op& op) {
-  return op.Activation() != nullptr || op.Is<op::ConvPair>() || op.Is<op::Attention>();
+  return op.Activation() != nullptr || op.Is<op::ConvPair>() || op.Is<op::NormalizedMatMul>() ||
+         op.Is<op::Attention>();
 }
 
 std::string WhyProductUnsupported(const Context& context, const Call& call) {
@@ -79,7 +80,8 @@ FormatChoice ChooseProductFormats(const Context& context, const Call& call,
     return choice;
   }
   const bool is_float = output.type.dtype == DType::kFloat32;
-  FormatChoice choice{.outputs = {is_float ? policy.Plain(readers) : Format{}}};
+  FormatChoice choice{
+      .outputs = std::vector(call.outputs.size(), is_float ? policy.Plain(readers) : Format{})};
   for (size_t i = 0; i < call.inputs.size(); ++i) {
     const bool may_be_half = call.op.Is<op::Attention>() || i <= op::kWeights || i == op::kResidual;
     choice.inputs.push_back(may_be_half ? AsPlain(call.inputs[i].format) : Format{});

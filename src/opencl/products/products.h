@@ -6,7 +6,7 @@
 
 #include "graph/backend.h"
 
-// The OpenCL backend's Conv, ConvPair, ConvTranspose, MatMul, BlockMatMul and Attention.
+// The OpenCL backend's convolutions, matrix products and attention.
 
 namespace tensorrt::opencl {
 

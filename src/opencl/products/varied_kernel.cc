@@ -45,7 +45,7 @@ class Rehearsal {
                             ? Allocate(packing->shape, packing->dtype, packing->scope)
                             : Allocate(call.inputs[i]));
     }
-    output_ = Allocate(call.outputs[0]);
+    for (const Operand& output : call.outputs) outputs_.push_back(Allocate(output));
   }
 
   // The best of a few runs, in microseconds.
@@ -58,7 +58,7 @@ class Rehearsal {
     double best = std::numeric_limits<double>::infinity();
     double total = 0;
     for (int run = 0; run < 2 || (run < 6 && total < kLongEnough); ++run) {
-      const double time = queue.Time([&] { launch.Run({inputs_, {&output_, 1}, scratch_}); });
+      const double time = queue.Time([&] { launch.Run({inputs_, outputs_, scratch_}); });
       best = std::min(best, time);
       total += time;
     }
@@ -85,7 +85,7 @@ class Rehearsal {
   DLDevice device_;
   std::vector<NDArray> arrays_;
   std::vector<Buffer> inputs_;
-  Buffer output_;
+  std::vector<Buffer> outputs_;
   Buffer scratch_;
 };
 

@@ -36,7 +36,7 @@ class VariedKernel : public Kernel {
   const PackedWeights packed_;
 };
 
-/// For a Conv, ConvTranspose, MatMul or BlockMatMul.
+/// For a Conv, ConvTranspose, MatMul, NormalizedMatMul or BlockMatMul.
 std::unique_ptr<VariedKernel> CreateProductKernel(const Context& context, const Call& call,
                                                   WeightPacker& packer);
 

@@ -10,7 +10,7 @@
 // products. WIDE_DATA is 1 if the data already consists of aligned runs of eight halves.
 
 #define TENSOR_CORES
-#include "product_epilogue.cl"
+#include "product_normalize.cl"
 
 #define ROW_WARPS (ROW_LANES / 4)
 #define COLUMN_WARPS (COLUMN_LANES / 8)
@@ -104,7 +104,7 @@ INLINE void Fetch(OPERANDS, const Part* part, const Fetcher* fetcher, int step,
   }
 }
 
-FIXED_GROUP_KERNEL Product(TENSORS, const Geometry geometry) {
+FIXED_GROUP_KERNEL Product(TENSORS, const Geometry geometry NORM_PARAMETERS) {
   const Geometry* g = &geometry;
   const uint id = get_local_id(0);
   const int lane = id % 32;
@@ -172,4 +172,5 @@ FIXED_GROUP_KERNEL Product(TENSORS, const Geometry geometry) {
 #else
   Finish(PASS_OPERANDS, &part, share, sums);
 #endif
+  NORMALIZE_ROWS(tile.row);
 }

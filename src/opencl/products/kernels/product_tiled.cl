@@ -10,7 +10,7 @@
 #undef BUFFER
 #define BUFFER(type, t) global type *t, ulong t##_offset
 
-#include "product_epilogue.cl"
+#include "product_normalize.cl"
 
 #define LANES_PER_SPLIT (ROW_LANES * COLUMN_LANES)
 #define TILE_ROWS (ROWS * ROW_LANES)
@@ -106,7 +106,7 @@ INLINE void Accumulate(local const Sum4* values, local const Sum4* factors,
   }
 }
 
-FIXED_GROUP_KERNEL Product(TENSORS, const Geometry geometry) {
+FIXED_GROUP_KERNEL Product(TENSORS, const Geometry geometry NORM_PARAMETERS) {
   local Sum4 memory[2 * STAGE_SIZE > PARTIAL_SIZE ? 2 * STAGE_SIZE : PARTIAL_SIZE];
   const Geometry* g = &geometry;
   const uint id = get_local_id(0);
@@ -166,4 +166,5 @@ FIXED_GROUP_KERNEL Product(TENSORS, const Geometry geometry) {
 #else
   Finish(PASS_OPERANDS, &part, share, sums);
 #endif
+  NORMALIZE_ROWS(tile.row);
 }

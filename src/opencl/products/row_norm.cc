@@ -1,0 +1,62 @@
+#include "opencl/products/row_norm.h"
+
+#include "base/arithmetic.h"
+
+namespace tensorrt::opencl::products {
+namespace {
+
+using op::NormalizedMatMul;
+
+constexpr int64_t kMaxQuads = 16;
+
+// The tiles of 16 rows have as many lanes for each.
+constexpr int64_t kMinRows = 16;
+constexpr int64_t kMaxColumns = 4 * 16 * kMaxQuads;
+
+int64_t ColumnsOf(const Call& call) { return call.outputs[0].Shape().back(); }
+
+int64_t QuadsOf(const Tile& tile, const Call& call) {
+  return CeilDiv(ColumnsOf(call), 4 * (tile.Threads() / tile.Rows()));
+}
+
+}  // namespace
+
+bool NormPaysOff(const DeviceInfo& info, const Call& call) {
+  // Past this much work for each core, the device is slower than the host that launches for it.
+  constexpr int64_t kMaxMultiplications = 1'000'000;
+  if (info.vendor != Vendor::kNvidia || !call.IsStatic()) return false;
+  const TensorType& weights = call.inputs[op::kWeights].type;
+  const int64_t columns = ColumnsOf(call);
+  if (weights.Rank() != 2 || call.op.As<NormalizedMatMul>()->product.transpose_data ||
+      columns == 0 || columns % 4 != 0 || columns > kMaxColumns) {
+    return false;
+  }
+  const int64_t rows = ElementCount(call.outputs[0].Shape()) / columns;
+  const int64_t weight_count = Product(weights.shape).Value();
+  return rows >= kMinRows && rows <= CommandQueue::kArrivalCounts && weight_count > 0 &&
+         weight_count <= kMaxMultiplications * CoresOf(info) / rows;
+}
+
+bool CanNormalize(const Tile& tile, const Call& call) {
+  return !tile.CanShrink() && QuadsOf(tile, call) <= kMaxQuads;
+}
+
+void DefineNorm(ProgramSource& source, const Tile& tile, const Call& call) {
+  source.Define("NORM_QUADS", QuadsOf(tile, call))
+      .Tensor("gain", DType::kFloat32)
+      .Tensor("shift", DType::kFloat32)
+      .Tensor("normalized", call.outputs[1]);
+}
+
+void PassNorm(Dispatch& dispatch, const Call& call) {
+  const op::Normalize& normalize = call.op.As<NormalizedMatMul>()->normalize;
+  const struct {
+    cl_float epsilon;
+    cl_int subtracts_mean, has_gain, has_shift;
+  } norm{normalize.epsilon, normalize.subtract_mean, call.Has(NormalizedMatMul::kGain),
+         call.Has(NormalizedMatMul::kShift)};
+  dispatch.Input(NormalizedMatMul::kGain).Input(NormalizedMatMul::kShift).Output(1);
+  dispatch.Arrivals().Bytes(&norm, sizeof norm);
+}
+
+}  // namespace tensorrt::opencl::products
