@@ -1,9 +1,11 @@
 #include "passes/common_subexpressions.h"
 
+#include <algorithm>
 #include <bit>
 #include <numeric>
 #include <string>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 namespace tensorrt {
@@ -49,6 +51,11 @@ class Sharer {
   }
 
  private:
+  struct Joined {
+    const Node* node = nullptr;
+    std::vector<ValueId> parts;  // Before any were shared.
+  };
+
   void ShareConstants() {
     std::unordered_map<std::string, ValueId> seen;
     for (ValueId& id : shared_) {
@@ -63,12 +70,14 @@ class Sharer {
 
   void ShareNodes(Block& block) {
     std::vector<uint64_t> added;
+    std::unordered_map<ValueId, Joined> joined;  // The latest concat that starts with each value.
     for (Node& node : block.nodes) {
       for (ValueId& input : node.inputs) {
         if (input != kNoValue) input = shared_[input];
       }
       for (Block& inner : node.blocks) ShareNodes(inner);
       if (node.op.IsControl()) continue;
+      if (node.op.Is<op::Concat>()) ShareLeadingParts(node, joined[node.inputs[0]]);
 
       const uint64_t hash = HashOf(node);
       std::vector<const Node*>& candidates = visible_[hash];
@@ -79,6 +88,19 @@ class Sharer {
     }
     for (ValueId& result : block.results) result = shared_[result];
     for (uint64_t hash : added) visible_[hash].pop_back();
+  }
+
+  // Each layer of a DenseNet joins all that the last one did, and one part more.
+  void ShareLeadingParts(Node& concat, Joined& latest) {
+    const Joined earlier = std::exchange(latest, {&concat, concat.inputs});
+    const auto count = std::ssize(earlier.parts);
+    if (count < 2 || count >= std::ssize(concat.inputs) || earlier.node->op != concat.op ||
+        !std::equal(earlier.parts.begin(), earlier.parts.end(), concat.inputs.begin())) {
+      return;
+    }
+    concat.inputs.erase(concat.inputs.begin() + 1, concat.inputs.begin() + count);
+    concat.inputs[0] = shared_[earlier.node->outputs[0]];
+    changed_ = true;
   }
 
   bool Share(const Node& node, const std::vector<const Node*>& candidates) {

@@ -5,7 +5,8 @@
 namespace tensorrt {
 
 /// Where two kernels compute the same thing, or two small constants are equal, readers of the later
-/// take the earlier. What becomes unread is left for `RemoveDeadCode`. Returns whether a node did.
+/// take the earlier; a concat also takes an earlier one of its leading parts. What becomes unread
+/// is left for `RemoveDeadCode`. Returns whether a node changed.
 bool ShareCommonSubexpressions(Graph& graph);
 
 }  // namespace tensorrt

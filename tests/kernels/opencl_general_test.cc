@@ -22,6 +22,7 @@ Cases TeamCases() {
       {"reduce_in_parts", op::Reduce{kMean, {0}}, {positive({70001})}},
       {"reduce_columns_in_parts", op::Reduce{kSum, {0}}, {positive({9001, 3})}},
       {"reduce_many_rows", op::Reduce{kMax, {1}}, {r.Array({2311, 13})}},
+      {"reduce_few_large_images", op::Reduce{kMean, {2, 3}}, {positive({1, 5, 47, 53})}},
       {"reduce_pixels", op::Reduce{kMean, {2, 3}}, {positive({3, 13, 19, 17})}},
       {"scan_in_parts", op::Scan{0}, {positive({70001})}},
       {"scan_columns", op::Scan{0}, {positive({307, 11})}},

@@ -169,6 +169,7 @@ Cases ConvCases() {
   add("grouped", {Square(3, 1, 1), 2}, r.Array({1, 16, 5, 6}), 24);
   add("odd_groups", {Square(3, 1, 1), 3}, r.Array({2, 9, 5, 6}), 15);
   add("depthwise", {Square(3, 1, 1), 35, Relu6()}, r.Array({2, 35, 9, 11}), 35);
+  add("depthwise_of_padding_alone", {Square(3, 1, 2), 4}, r.Array({1, 4, 0, 3}), 4, kBuffers);
   add("depthwise_strided", {Square(3, 2, 1), 16}, r.Array({1, 16, 10, 13}), 16);
   add("depthwise_dilated", {Square(5, 1, 4, 2), 7}, r.Array({1, 7, 6, 9}), 7, kBuffers);
   add("depth_multiplier", {Square(3), 5}, r.Array({1, 5, 6, 7}), 10, kBuffers);

@@ -136,6 +136,21 @@ TEST_F(Movement, MergesSlicesAndConcats) {
   EXPECT_EQ(Optimized(Add(op::Concat{1}, {Add(op::Concat{1}, {x, x}), x})), "concat");
 }
 
+TEST_F(Movement, ExtendsAnEarlierConcatOfTheLeadingParts) {
+  const ValueId a = Input({2, 3}), b = Input({2, 3}), c = Input({2, 3});
+  const auto join = [&](int axis, std::vector<ValueId> parts) {
+    return Add(op::Softmax{1}, {Add(op::Concat{axis}, std::move(parts))});
+  };
+  const std::vector<ValueId> all = {join(0, {a, b}), join(0, {a, b, c}), join(0, {a, b, c, a}),
+                                    join(0, {a, c, b, a, b})};
+  Optimized(Add(op::Concat{0}, all));
+  std::vector<size_t> parts;
+  for (const Node& node : optimized.main.nodes) {
+    if (node.op.Is<op::Concat>()) parts.push_back(node.inputs.size());
+  }
+  EXPECT_EQ(parts, (std::vector<size_t>{2, 2, 2, 5, 4}));
+}
+
 TEST_F(Movement, SlicesOnePartOfAConcat) {
   const Dim rows = Dynamic(3);
   const ValueId both = Add(op::Concat{0}, {Input({rows, 2}), Input({4, 2})});

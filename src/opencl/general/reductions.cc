@@ -29,8 +29,11 @@ void PlanReducePixels(const Call& call, op::ReduceKind kind, const ProgramSource
 
   Dispatch& reduce = launch.Add(source, "reduce_pixels").InputImage(0).OutputImage(0);
   grid.AddTo(reduce).Ints(window).Int(static_cast<int>(kind));
+  // A few long windows each take a whole work-group, even if it then reads scattered pixels.
+  const bool is_sparse = ElementCount(window) >= 512 &&
+                         grid.Count() < int64_t{4} * launch.GetContext().Info().compute_units;
   const Teams teams(launch.GetContext(), reduce, grid.Count(), ElementCount(window),
-                    !is_channels_last && to.width == 1);
+                    is_sparse || (!is_channels_last && to.width == 1));
   teams.Cover(reduce, grid.Count());
 }
 

@@ -6,6 +6,16 @@
 
 #define SPAN ((ROWS - 1) * STRIDE_X + WINDOW_X)
 
+// Padding reads the first pixel and drops it. Behind a test, each load would wait for the last.
+INLINE Sum4 ReadPixel(OPERANDS, const Part* part, int2 place, int slice, bool present) {
+#if IS_TEXTURE(data)
+  return ReadData(PASS_OPERANDS, part, place, slice, present);
+#else
+  const Sum4 value = ReadData(PASS_OPERANDS, part, present ? place : (int2)(0), slice, true);
+  return present ? value : (Sum4)(0);
+#endif
+}
+
 kernel void Product(TENSORS, const Geometry geometry) {
   const Geometry* g = &geometry;
   int line = get_global_id(0);
@@ -31,19 +41,20 @@ kernel void Product(TENSORS, const Geometry geometry) {
 #pragma unroll
   for (int i = 0; i < ROWS; ++i) sums[i][0] = (Sum4)(0);
 
+  const bool has_data = min(g->extent.x, min(g->extent.y, g->extent.z)) > 0;
 #if TAPS <= 9
 #pragma unroll
 #else
 #pragma unroll 1
 #endif
-  for (int first_tap = 0; first_tap < TAPS; first_tap += WINDOW_X) {
+  for (int first_tap = 0; has_data && first_tap < TAPS; first_tap += WINDOW_X) {
     Tap tap = TapOf(g, &part, first_tap);
     Sum4 values[SPAN];
 #pragma unroll
     for (int x = 0; x < SPAN; ++x) {
       tap.shift.x = x * g->dilation.x;
       const int2 place = row.place + tap.offset + Steps(tap.shift.x, g->data.pixel);
-      values[x] = ReadData(PASS_OPERANDS, &part, place, data_slice, Meets(g, &row, &tap));
+      values[x] = ReadPixel(PASS_OPERANDS, &part, place, data_slice, Meets(g, &row, &tap));
     }
 #pragma unroll
     for (int x = 0; x < WINDOW_X; ++x) {
