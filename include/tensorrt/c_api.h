@@ -105,14 +105,15 @@ TENSORRT_API tensorrt_status tensorrt_array_copy_to_bytes(const tensorrt_array* 
  * be strided. */
 TENSORRT_API tensorrt_status tensorrt_copy(const DLTensor* from, const DLTensor* to);
 
-/* These take over `tensor` without a copy, unless they fail. Do not write to an array that was made
- * from a read-only tensor. */
+/* These take over `tensor` without a copy, unless they fail. A read-only tensor gives an array that
+ * cannot be copied into or bound as an output. */
 TENSORRT_API tensorrt_status tensorrt_array_from_dlpack(DLManagedTensor* tensor,
                                                         tensorrt_array** array);
 TENSORRT_API tensorrt_status tensorrt_array_from_dlpack_versioned(
     struct DLManagedTensorVersioned* tensor, tensorrt_array** array);
 
-/* These share the data until the consumer calls the deleter. Textures do not export. */
+/* These share the data until the consumer calls the deleter. Textures do not export, and read-only
+ * arrays only in the versioned form. */
 TENSORRT_API tensorrt_status tensorrt_array_to_dlpack(const tensorrt_array* array,
                                                       DLManagedTensor** tensor);
 TENSORRT_API tensorrt_status tensorrt_array_to_dlpack_versioned(

@@ -28,22 +28,24 @@ class TENSORRT_API NDArray {
   static NDArray Wrap(const DLTensor& tensor, std::shared_ptr<void> owner = nullptr);
 
   /// Takes over `tensor` without a copy. If this throws, it still belongs to the caller.
-  static NDArray FromDLPack(DLManagedTensor* tensor) { return Adopt(tensor); }
+  static NDArray FromDLPack(DLManagedTensor* tensor) { return Adopt(tensor, /*read_only=*/false); }
 
-  /// Shares the data until the consumer calls the deleter. Throws for textures.
-  DLManagedTensor* ToDLPack() const { return Export<DLManagedTensor>(); }
+  /// Shares the data until the consumer calls the deleter. Throws for textures, and for a read-only
+  /// array, which only the versioned form can mark.
+  DLManagedTensor* ToDLPack() const { return Export<DLManagedTensor>(/*marks_read_only=*/false); }
 
 #ifdef DLPACK_MAJOR_VERSION
   static NDArray FromDLPack(DLManagedTensorVersioned* tensor) {
     if (tensor != nullptr && tensor->version.major != DLPACK_MAJOR_VERSION) {
       throw Error(ErrorCode::kUnsupported, "FromDLPack: the tensor has another major version");
     }
-    return Adopt(tensor);
+    return Adopt(tensor, tensor != nullptr && (tensor->flags & DLPACK_FLAG_BITMASK_READ_ONLY) != 0);
   }
 
   DLManagedTensorVersioned* ToDLPackVersioned() const {
-    auto* tensor = Export<DLManagedTensorVersioned>();
+    auto* tensor = Export<DLManagedTensorVersioned>(/*marks_read_only=*/true);
     tensor->version = {DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION};
+    tensor->flags = IsReadOnly() ? DLPACK_FLAG_BITMASK_READ_ONLY : 0;
     return tensor;
   }
 #endif
@@ -63,13 +65,17 @@ class TENSORRT_API NDArray {
   /// A view of a texture keeps its dtype, and covers whole rows or part of one row.
   NDArray CreateView(std::vector<int64_t> shape, DLDataType dtype, uint64_t byte_offset = 0) const;
 
+  /// The same data, which copies and runs refuse to write through the result and its views.
+  NDArray AsReadOnly() const;
+  bool IsReadOnly() const;
+
   /// Copies are complete on return. Byte counts, dtypes and element counts must match.
   void CopyFromBytes(const void* data, size_t bytes) const;
   void CopyToBytes(void* data, size_t bytes) const;
   void CopyFrom(const DLTensor& source) const;
   void CopyFrom(const NDArray& source) const { CopyFrom(source.Tensor()); }
   void CopyTo(const DLTensor& target) const;
-  void CopyTo(const NDArray& target) const { CopyTo(target.Tensor()); }
+  void CopyTo(const NDArray& target) const { target.CopyFrom(*this); }
   NDArray CopyTo(DLDevice device, std::string_view scope = {}) const;
 
   /// A host pointer to the first element, the same for the array's life. The host may use it
@@ -84,11 +90,11 @@ class TENSORRT_API NDArray {
 
   explicit NDArray(std::shared_ptr<const Impl> impl) : impl_(std::move(impl)) {}
 
-  DLTensor ExportableTensor() const;
+  DLTensor ExportableTensor(bool marks_read_only) const;
 
   // Inline, so that they follow the app's version of dlpack.h and not the library's.
   template <typename Managed>
-  static NDArray Adopt(Managed* tensor) {
+  static NDArray Adopt(Managed* tensor, bool read_only) {
     if (tensor == nullptr) throw Error(ErrorCode::kInvalidArgument, "FromDLPack: null tensor");
     struct Owner {
       Managed* tensor = nullptr;
@@ -98,14 +104,15 @@ class TENSORRT_API NDArray {
     };
     auto owner = std::make_shared<Owner>();
     NDArray array = Wrap(tensor->dl_tensor, owner);
+    if (read_only) array = array.AsReadOnly();
     owner->tensor = tensor;
     return array;
   }
 
   template <typename Managed>
-  Managed* Export() const {
+  Managed* Export(bool marks_read_only) const {
     auto tensor = std::make_unique<Managed>();
-    tensor->dl_tensor = ExportableTensor();
+    tensor->dl_tensor = ExportableTensor(marks_read_only);
     tensor->manager_ctx = new NDArray(*this);
     tensor->deleter = [](Managed* self) {
       delete static_cast<NDArray*>(self->manager_ctx);

@@ -7,6 +7,7 @@
 #include "base/dtype.h"
 #include "base/error.h"
 #include "device/dltensor.h"
+#include "device/ndarray_access.h"
 
 using namespace tensorrt;
 using namespace tensorrt::c_api;
@@ -95,14 +96,18 @@ tensorrt_status tensorrt_array_from_dlpack(DLManagedTensor* tensor, tensorrt_arr
 
 tensorrt_status tensorrt_array_from_dlpack_versioned(DLManagedTensorVersioned* tensor,
                                                      tensorrt_array** array) {
-  const tensorrt_status status = Guard([&] {
-    Result(array, "array");
-    if (NotNull(tensor, "tensor")->version.major == kDLPackMajorVersion) return;
-    Fail(ErrorCode::kUnsupported, "the tensor has DLPack version {}, but the library reads {}",
-         tensor->version.major, kDLPackMajorVersion);
+  return Guard([&] {
+    tensorrt_array*& result = Result(array, "array");
+    if (NotNull(tensor, "tensor")->version.major != kDLPackMajorVersion) {
+      Fail(ErrorCode::kUnsupported, "the tensor has DLPack version {}, but the library reads {}",
+           tensor->version.major, kDLPackMajorVersion);
+    }
+    const auto loan = std::make_shared<Loan>();
+    const NDArray wrapped = NDArray::Wrap(tensor->dl_tensor, loan);
+    const bool read_only = (tensor->flags & kDLPackReadOnly) != 0;
+    result = new tensorrt_array{read_only ? wrapped.AsReadOnly() : wrapped};
+    loan->Begin(Delete<DLManagedTensorVersioned>, tensor);
   });
-  if (status != TENSORRT_OK) return status;
-  return tensorrt_array_wrap(&tensor->dl_tensor, Delete<DLManagedTensorVersioned>, tensor, array);
 }
 
 tensorrt_status tensorrt_array_to_dlpack(const tensorrt_array* array, DLManagedTensor** tensor) {
@@ -116,6 +121,6 @@ tensorrt_status tensorrt_array_to_dlpack_versioned(const tensorrt_array* array,
                                                    DLManagedTensorVersioned** tensor) {
   return Guard([&] {
     DLManagedTensorVersioned*& result = Result(tensor, "tensor");
-    result = WithVersion(ArrayOf(array).ToDLPack());
+    result = NDArrayAccess::ToDLPackVersioned(ArrayOf(array));
   });
 }

@@ -5,8 +5,8 @@
 
 namespace tensorrt {
 
-/// Reads digits with an optional point, such as "0.5". `strtod` would follow the app's locale, and
-/// libc++ long lacked `from_chars` for reals.
+/// Reads digits with an optional point and exponent, such as "0.5" or "1e+06". `strtod` would
+/// follow the app's locale, and libc++ long lacked `from_chars` for reals.
 std::optional<double> ParseDecimal(std::string_view text);
 
 }  // namespace tensorrt

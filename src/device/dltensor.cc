@@ -48,6 +48,12 @@ int64_t ByteSizeOf(const DLTensor& tensor) {
   if (SizeOf(tensor.dtype) == 0) {
     Fail(ErrorCode::kInvalidArgument, "the data type {} has no size", DataTypeName(tensor.dtype));
   }
+  // DLPack packs such elements, so a byte for each would reach past the tensor's end.
+  if (tensor.dtype.bits * tensor.dtype.lanes % 8 != 0 &&
+      !SameDataType(tensor.dtype, kBoolDataType)) {
+    Fail(ErrorCode::kUnsupported, "elements of the data type {} do not fill whole bytes",
+         DataTypeName(tensor.dtype));
+  }
   return CheckedMul(ElementCount(ShapeOf(tensor)), SizeOf(tensor.dtype));
 }
 

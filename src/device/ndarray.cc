@@ -6,6 +6,7 @@
 #include <atomic>
 #include <new>
 
+#include "base/dlpack_versioned.h"
 #include "base/dtype.h"
 #include "base/error.h"
 #include "base/extents.h"
@@ -33,6 +34,7 @@ struct NDArray::Impl {
   DLTensor tensor;
   int64_t bytes;
   MemoryScope scope = MemoryScope::kGlobal;
+  bool read_only = false;
 
   // The memory comes from one of these.
   DeviceAPI* allocator = nullptr;
@@ -111,13 +113,29 @@ std::string_view NDArray::Scope() const { return NameOf(Checked(impl_).scope); }
 size_t NDArray::ByteSize() const { return static_cast<size_t>(Checked(impl_).bytes); }
 const DLTensor& NDArray::Tensor() const { return Checked(impl_).tensor; }
 
-DLTensor NDArray::ExportableTensor() const {
+bool NDArray::IsReadOnly() const { return Checked(impl_).read_only; }
+
+DLTensor NDArray::ExportableTensor(bool marks_read_only) const {
   if (IsTexture(Checked(impl_).scope)) {
     Fail(ErrorCode::kUnsupported, "DLPack cannot describe an array in scope {}", Scope());
   }
-  // Since version 1.2, DLPack requires strides.
+  if (impl_->read_only && !marks_read_only) {
+    Fail(ErrorCode::kUnsupported, "a read-only array needs a consumer of DLPack 1");
+  }
+  // DLPack wants no address for an empty tensor and, since version 1.2, strides for every tensor.
   DLTensor tensor = impl_->tensor;
   tensor.strides = const_cast<int64_t*>(impl_->strides.data());
+  if (impl_->bytes == 0) {
+    tensor.data = nullptr;
+    tensor.byte_offset = 0;
+  }
+  return tensor;
+}
+
+DLManagedTensorVersioned* NDArrayAccess::ToDLPackVersioned(const NDArray& array) {
+  auto* tensor = array.Export<DLManagedTensorVersioned>(/*marks_read_only=*/true);
+  tensor->version = {kDLPackMajorVersion, 0};
+  tensor->flags = array.IsReadOnly() ? kDLPackReadOnly : 0;
   return tensor;
 }
 
@@ -131,6 +149,7 @@ NDArray NDArray::CreateView(std::vector<int64_t> shape, DLDataType dtype,
   }
   view->viewed = impl_->viewed != nullptr ? impl_->viewed : impl_;
   view->scope = impl_->scope;
+  view->read_only = impl_->read_only;
   view->tensor.data = impl_->tensor.data;
   view->tensor.byte_offset = impl_->tensor.byte_offset + byte_offset;
   if (IsTexture(view->scope)) {
@@ -146,6 +165,19 @@ NDArray NDArray::CreateView(std::vector<int64_t> shape, DLDataType dtype,
   RethrowWithContext("creating a view");
 }
 
+NDArray NDArray::AsReadOnly() const try {
+  auto twin = std::make_shared<Impl>(Shape(), DType(), Device());
+  twin->tensor.data = impl_->tensor.data;
+  twin->tensor.byte_offset = impl_->tensor.byte_offset;
+  twin->scope = impl_->scope;
+  twin->read_only = true;
+  twin->owner = std::const_pointer_cast<Impl>(impl_);
+  twin->viewed = impl_->viewed;
+  return NDArray(std::move(twin));
+} catch (const std::bad_alloc&) {
+  RethrowWithContext("creating a view");
+}
+
 void NDArray::CopyFromBytes(const void* data, size_t bytes) const {
   CopyFrom(HostTensorLike(*this, data, bytes));
 }
@@ -154,7 +186,11 @@ void NDArray::CopyToBytes(void* data, size_t bytes) const {
   CopyTo(HostTensorLike(*this, data, bytes));
 }
 
-void NDArray::CopyFrom(const DLTensor& source) const { CopyElements(source, Tensor()); }
+void NDArray::CopyFrom(const DLTensor& source) const {
+  NDArrayAccess::RequireWritable(*this, "copy: the target");
+  CopyElements(source, Tensor());
+}
+
 void NDArray::CopyTo(const DLTensor& target) const { CopyElements(Tensor(), target); }
 
 NDArray NDArray::CopyTo(DLDevice device, std::string_view scope) const try {
@@ -178,6 +214,10 @@ void* NDArray::GetNativePtr() const try {
   RethrowWithContext("GetNativePtr");
 }
 
+void NDArrayAccess::RequireWritable(const NDArray& array, std::string_view what) {
+  if (array.IsReadOnly()) Fail(ErrorCode::kInvalidArgument, "{} is read-only", what);
+}
+
 bool NDArrayAccess::IsView(const NDArray& array) { return Checked(array.impl_).viewed != nullptr; }
 
 bool NDArrayAccess::IsShared(const NDArray& array) {
@@ -188,14 +228,17 @@ bool NDArrayAccess::IsShared(const NDArray& array) {
   return false;
 }
 
+std::pair<uint64_t, uint64_t> NDArrayAccess::PlaceOf(const NDArray& array) {
+  const auto data = reinterpret_cast<uintptr_t>(array->data);
+  if (IsHost(array.Device())) return {0, data + array->byte_offset};
+  return {data, array->byte_offset};
+}
+
 bool NDArrayAccess::Overlap(const NDArray& a, const NDArray& b) {
-  if (!SameDevice(a.Device(), b.Device())) return false;
-  const bool on_host = IsHost(a.Device());
-  if (!on_host && a->data != b->data) return false;
-  const auto begin = [on_host](const NDArray& array) {
-    return array->byte_offset + (on_host ? reinterpret_cast<uintptr_t>(array->data) : 0);
-  };
-  return std::max(begin(a), begin(b)) < std::min(begin(a) + a.ByteSize(), begin(b) + b.ByteSize());
+  const auto [a_object, a_begin] = PlaceOf(a);
+  const auto [b_object, b_begin] = PlaceOf(b);
+  return SameDevice(a.Device(), b.Device()) && a_object == b_object &&
+         std::max(a_begin, b_begin) < std::min(a_begin + a.ByteSize(), b_begin + b.ByteSize());
 }
 
 }  // namespace tensorrt

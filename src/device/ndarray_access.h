@@ -2,6 +2,10 @@
 
 #include <tensorrt/ndarray.h>
 
+#include <string_view>
+#include <utility>
+
+#include "base/dlpack_versioned.h"
 #include "device/memory_scope.h"
 
 namespace tensorrt {
@@ -15,6 +19,15 @@ struct NDArrayAccess {
   static bool IsShared(const NDArray& array);
 
   static bool IsView(const NDArray& array);
+
+  /// Throws "<what> is read-only" if it is.
+  static void RequireWritable(const NDArray& array, std::string_view what);
+
+  /// The method of that name, whatever the version of dlpack.h.
+  static DLManagedTensorVersioned* ToDLPackVersioned(const NDArray& array);
+
+  /// Where it starts on its device: a memory object, of which the host has one, and an offset.
+  static std::pair<uint64_t, uint64_t> PlaceOf(const NDArray& array);
 
   /// Whether two arrays have bytes in common.
   static bool Overlap(const NDArray& a, const NDArray& b);

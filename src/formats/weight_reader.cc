@@ -12,6 +12,7 @@
 #include "base/foreign_file.h"
 #include "device/dltensor.h"
 #include "device/host_array.h"
+#include "device/ndarray_access.h"
 #include "formats/checksum.h"
 #include "formats/chunks.h"
 #include "formats/params.h"
@@ -153,6 +154,7 @@ class Reader {
     if (!options_.destination) return HostArray(record.shape, record.dtype);
     const DLDataType dtype = ToDLDataType(record.dtype);
     NDArray array = options_.destination(record.name, record.shape, dtype);
+    NDArrayAccess::RequireWritable(array, "its destination");
     if (array.Shape() != record.shape || !SameDataType(array.DType(), dtype)) {
       Fail(ErrorCode::kInvalidArgument, "it is {}{}, but its destination is {}{}",
            NameOf(record.dtype), ToString(record.shape), DataTypeName(array.DType()),

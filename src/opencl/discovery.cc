@@ -39,8 +39,13 @@ void RequireUsable(cl_device_id device) {
   if (version.starts_with("OpenCL 1.0") || version.starts_with("OpenCL 1.1")) {
     Fail(ErrorCode::kDevice, "{} offers {}, but 1.2 is needed", name, version);
   }
-  if (TENSORRT_CL_INFO(cl_bool, clGetDeviceInfo, device, CL_DEVICE_AVAILABLE) == CL_FALSE) {
-    Fail(ErrorCode::kDevice, "the driver reports that {} is unavailable", name);
+  static constexpr std::pair<cl_device_info, const char*> kNeeds[] = {
+      {CL_DEVICE_AVAILABLE, "is unavailable"},
+      {CL_DEVICE_COMPILER_AVAILABLE, "has no compiler"},
+      {CL_DEVICE_ENDIAN_LITTLE, "is big-endian"}};
+  for (const auto& [need, otherwise] : kNeeds) {
+    if (TENSORRT_CL_INFO(cl_bool, clGetDeviceInfo, device, need) != CL_FALSE) continue;
+    Fail(ErrorCode::kDevice, "the driver reports that {} {}", name, otherwise);
   }
 }
 

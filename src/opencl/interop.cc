@@ -70,6 +70,7 @@ cl_event RecordEvent(DLDevice device, StreamHandle stream) {
 
 ScopedAcquire::ScopedAcquire(NDArray array, Access access, StreamHandle stream)
     : array_(std::move(array)), access_(access), stream_(stream) {
+  if (access != Access::kRead) NDArrayAccess::RequireWritable(array_, "ScopedAcquire: the array");
   GetDeviceAPI(DeviceOf(array_.Device()).Name().device_id)
       .AcquireForDevice(array_.Tensor(), access_, stream_);
 }

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "base/dlpack_versioned.h"
+#include "device/ndarray_access.h"
 #include "python/binding.h"
 
 namespace tensorrt::python {
@@ -47,10 +47,11 @@ nb::object MakeCapsule(Managed* tensor) {
   throw nb::python_error();
 }
 
-nb::object ToCapsule(const NDArray& array, bool versioned, bool read_only, bool copied) {
+nb::object ToCapsule(const NDArray& array, bool versioned, bool copied) {
   if (!versioned) return MakeCapsule(array.ToDLPack());
-  const uint64_t flags = (read_only ? kDLPackReadOnly : 0) | (copied ? kDLPackCopied : 0);
-  return MakeCapsule(WithVersion(array.ToDLPack(), flags));
+  DLManagedTensorVersioned* tensor = NDArrayAccess::ToDLPackVersioned(array);
+  if (copied) tensor->flags |= kDLPackCopied;
+  return MakeCapsule(tensor);
 }
 
 template <typename Managed>
@@ -72,10 +73,9 @@ NDArray TakeTensor(nb::handle capsule, Managed* managed, bool may_copy) {
   return dense;
 }
 
-// Returns the array, and whether it is read-only.
-nb::tuple FromCapsule(nb::handle capsule, bool may_copy) {
+NDArray FromCapsule(nb::handle capsule, bool may_copy) {
   if (auto* tensor = TensorIn<DLManagedTensor>(capsule.ptr())) {
-    return nb::make_tuple(TakeTensor(capsule, tensor, may_copy), false);
+    return TakeTensor(capsule, tensor, may_copy);
   }
   auto* tensor = TensorIn<DLManagedTensorVersioned>(capsule.ptr());
   if (tensor == nullptr) throw nb::type_error("expected a DLPack capsule that has not been used");
@@ -83,7 +83,8 @@ nb::tuple FromCapsule(nb::handle capsule, bool may_copy) {
     throw Error(ErrorCode::kUnsupported, "the tensor's DLPack version is not 1");
   }
   const bool read_only = (tensor->flags & kDLPackReadOnly) != 0;
-  return nb::make_tuple(TakeTensor(capsule, tensor, may_copy), read_only);
+  const NDArray array = TakeTensor(capsule, tensor, may_copy);
+  return read_only ? array.AsReadOnly() : array;
 }
 
 NDArray FromBuffer(nb::handle object, Shape shape, const std::string& dtype) {
@@ -92,7 +93,7 @@ NDArray FromBuffer(nb::handle object, Shape shape, const std::string& dtype) {
   NDArray array = NDArray::Wrap(
       {buffer->Data(), {kDLCPU, 0}, ndim, ParseDataType(dtype), shape.data(), nullptr, 0}, buffer);
   if (array.ByteSize() != buffer->Size()) throw nb::value_error("the buffer has another size");
-  return array;
+  return buffer->IsReadOnly() ? array.AsReadOnly() : array;
 }
 
 }  // namespace
@@ -120,6 +121,7 @@ void BindArrays(nb::module_& module) {
                    })
       .def_prop_ro("scope", [](const NDArray& self) { return ToPython(self.Scope()); })
       .def_prop_ro("nbytes", &NDArray::ByteSize)
+      .def_prop_ro("read_only", &NDArray::IsReadOnly)
       .def("view",
            [](const NDArray& self, const Shape& shape, const std::string& dtype, uint64_t offset) {
              return self.CreateView(shape, ParseDataType(dtype), offset);

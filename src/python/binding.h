@@ -78,6 +78,7 @@ class HeldBuffer {
 
   void* Data() const { return view_.buf; }
   size_t Size() const { return static_cast<size_t>(view_.len); }
+  bool IsReadOnly() const { return view_.readonly != 0; }
 
  private:
   Py_buffer view_{};

@@ -76,6 +76,10 @@ void Session::SetInputZeroCopy(int index, const NDArray& array) {
 void Session::SetOutputZeroCopy(int index, const NDArray& array) {
   signature_.CheckOutput(index, array);
   CheckBindable("output", signature_.Output(index), {.device = device_}, array);
+  if (array.IsReadOnly()) {
+    Fail(ErrorCode::kInvalidArgument, "output {}: the array is read-only",
+         Quoted(signature_.Output(index).name));
+  }
   outputs_[index].Bind(array);
 }
 
@@ -227,12 +231,7 @@ void Session::CheckOutputsApart() {
     if (bound(i).Defined() && bound(i).ByteSize() > 0) bound_outputs_.push_back(i);
   }
   // In the order of their places, if any two arrays overlap then two neighbours do.
-  const auto place = [&](size_t index) {
-    const auto data = reinterpret_cast<uintptr_t>(bound(index)->data);
-    const uint64_t offset = bound(index)->byte_offset;
-    using Place = std::pair<uint64_t, uint64_t>;
-    return IsHost(device_) ? Place{0, data + offset} : Place{data, offset};
-  };
+  const auto place = [&](size_t index) { return NDArrayAccess::PlaceOf(bound(index)); };
   std::sort(bound_outputs_.begin(), bound_outputs_.end(),
             [&](size_t a, size_t b) { return place(a) < place(b); });
   for (size_t i = 1; i < bound_outputs_.size(); ++i) {

@@ -350,7 +350,14 @@ TEST(CApi, ReleasesWrappedMemoryOnceAndOnlyOnSuccess) {
   EXPECT_FAILS(tensorrt_array_from_dlpack_versioned(versioned, array.Out()), UNSUPPORTED,
                "version 2");
   versioned->version.major = 1;
+  versioned->flags = kDLPackReadOnly;
   EXPECT_OK(tensorrt_array_from_dlpack_versioned(versioned, array.Out()));
+  EXPECT_FAILS(tensorrt_array_copy_from_bytes(array, values.data(), values.size() * sizeof(float)),
+               INVALID_ARGUMENT, "read-only");
+  EXPECT_FAILS(tensorrt_array_to_dlpack(array, &plain), UNSUPPORTED, "read-only");
+  EXPECT_OK(tensorrt_array_to_dlpack_versioned(array, &versioned));
+  EXPECT_EQ(versioned->flags, kDLPackReadOnly);
+  versioned->deleter(versioned);
   EXPECT_EQ(TensorOf(array)->data, values.data());
   EXPECT_EQ(released, 0);
 

@@ -206,6 +206,29 @@ TEST_P(Conformance, CountsLiveMemory) {
   EXPECT_EQ(api_->GetMemoryStats(device_).pooled_bytes, 0);
 }
 
+TEST_P(Conformance, ReadOnlyArraysAndTheirViewsRefuseWrites) {
+  const NDArray array = Write(Place{device_}.Empty({8}), Ramp(8));
+  const NDArray view = array.AsReadOnly().CreateView({8}, array.DType());
+  EXPECT_FALSE(array.IsReadOnly());
+  EXPECT_ERROR(Write(view, Ramp(8, 1)), kInvalidArgument, "read-only");
+  EXPECT_ERROR(array.CopyTo(view), kInvalidArgument, "read-only");
+  EXPECT_ERROR(view.ToDLPack(), kUnsupported, "read-only");
+  EXPECT_EQ(Read(view), Ramp(8));
+  EXPECT_FALSE(view.CopyTo(device_).IsReadOnly());
+}
+
+TEST_P(Conformance, DLPackGivesAnEmptyArrayNoAddress) {
+  const NDArray empty = NDArray::FromDLPack(Place{device_}.Empty({0, 3}).ToDLPack());
+  EXPECT_EQ(empty->data, nullptr);
+  EXPECT_EQ(empty.CopyTo(device_).Shape(), empty.Shape());
+}
+
+TEST_P(Conformance, RefusesElementsThatDLPackWouldPack) {
+  EXPECT_ERROR(NDArray::Empty({8}, {kDLInt, 4, 1}, device_), kUnsupported, "whole bytes");
+  EXPECT_EQ(NDArray::Empty({8}, {kDLInt, 4, 2}, device_).ByteSize(), 8);
+  EXPECT_EQ(NDArray::Empty({8}, {kDLUInt, 1, 1}, device_).ByteSize(), 8);
+}
+
 TEST_P(Conformance, DLPackSharesMemoryUntilTheLastOwnerGoes) {
   const uint64_t live_before = api_->GetMemoryStats(device_).live_bytes;
   DLManagedTensor* exported = Write(Place{device_}.Empty({8}), Ramp(8)).ToDLPack();

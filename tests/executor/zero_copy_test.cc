@@ -20,6 +20,15 @@ TEST_P(ZeroCopy, HonoursByteOffsets) {
   EXPECT_TRUE(Matches(target, Ramp({32}, 1)));
 }
 
+TEST_P(ZeroCopy, AReadOnlyArrayIsAnInputButNoOutput) {
+  Executor executor = Prepare(AddOne());
+  const NDArray array = OnDevice(Ramp({16})).AsReadOnly();
+  EXPECT_ERROR(executor.SetOutputZeroCopy(0, array), kInvalidArgument, "read-only");
+  executor.SetInputZeroCopy(0, array);
+  executor.Run();
+  EXPECT_TRUE(Matches(executor.GetOutput(0), Ramp({16}, 1)));
+}
+
 TEST_P(ZeroCopy, AMisalignedArrayWorksOrIsNamed) {
   Executor executor = Prepare(AddOne());
   const NDArray whole = OnDevice(Ramp({32}));

@@ -23,10 +23,10 @@ constexpr Limits kLimits{
 /// An endless loop is a valid model, so every run has a time limit.
 class Watchdog {
  public:
-  explicit Watchdog(std::function<void()> cancel)
-      : thread_([this, cancel = std::move(cancel)] {
+  Watchdog(std::chrono::milliseconds limit, std::function<void()> cancel)
+      : thread_([this, limit, cancel = std::move(cancel)] {
           std::unique_lock lock(mutex_);
-          while (!ended_.wait_for(lock, std::chrono::seconds(1), [this] { return has_ended_; })) {
+          while (!ended_.wait_for(lock, limit, [this] { return has_ended_; })) {
             cancel();
           }
         }) {}
@@ -85,7 +85,7 @@ void RunModel(const std::string& bytes, LoadOptions options = {}) {
   for (int i = 0; i < std::ssize(executor.Inputs()); ++i) {
     executor.SetInput(i, SampleFor(executor.Inputs()[i]));
   }
-  const Watchdog watchdog([&] { executor.Cancel(); });
+  const Watchdog watchdog(std::chrono::seconds(1), [&] { executor.Cancel(); });
   executor.Run();
   for (int i = 0; i < std::ssize(executor.Outputs()); ++i) executor.GetOutput(i).CopyTo(kHost);
   executor.Placement();
@@ -171,8 +171,14 @@ void RunEditedBytecode(std::string edits) {
   session.SetInput(0, Ramp({3, 2}));
   session.SetInput(1, Integers({}, {2}));
   std::atomic<bool> cancelled = false;
-  const Watchdog watchdog([&] { cancelled = true; });
-  session.Start(cancelled);
+  // Many edits make the loop endless, so the limit is short and reaching it is no failure.
+  const Watchdog watchdog(std::chrono::milliseconds(10), [&] { cancelled = true; });
+  try {
+    session.Start(cancelled);
+  } catch (const Error& error) {
+    if (error.Code() == ErrorCode::kCancelled) return;
+    throw;
+  }
   session.Finish();
   session.GetOutput(0).CopyTo(kHost);
 }

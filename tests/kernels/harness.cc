@@ -161,6 +161,10 @@ Call UsualVariant(const std::vector<Call>& variants) {
   return variants.size() > 1 && IsImage(variants[0].outputs[0]) ? variants[1] : variants.back();
 }
 
+bool IsProduct(const Op& op) {
+  return op.Activation() != nullptr || op.Is<op::NormalizedMatMul>() || op.Is<op::Attention>();
+}
+
 Tolerance DefaultTolerance(const Call& call) {
   const Op& op = call.op;
   if (op.Is<op::Elementwise>() || op.Is<op::UnpackPixels>()) return kFloatFunction;
@@ -183,9 +187,7 @@ Tolerance ToleranceOn(const Target& target, const KernelCase& kernel_case, const
   Tolerance tolerance = ToleranceFor(kernel_case, call, result);
   if (target.IsHalf()) {
     // The reference sees the same rounded operands, but not the rounding of packed weights.
-    const bool is_product =
-        WithoutNorm(call).op.Activation() != nullptr || call.op.Is<op::Attention>();
-    if (is_product) tolerance.of_largest += kHalfSum.of_largest;
+    if (IsProduct(call.op)) tolerance.of_largest += kHalfSum.of_largest;
     tolerance.relative += kHalfSum.relative;
     tolerance.absolute += kHalfSum.absolute;
   }
@@ -356,10 +358,23 @@ class Runner {
   std::vector<OperandMemory> earlier_outputs_;  ///< Held, so that the next run's lie elsewhere.
 };
 
+/// The long form adds half buffers, which on an NVIDIA GPU bring the tensor cores in.
+const std::vector<Target>& KernelTargets() {
+  static const std::vector<Target> targets = [] {
+    std::vector<Target> all = AllTargets();
+    if (!WantsFullTests()) return all;
+    all.push_back({"cl_half_buffer",
+                   {.device = {kDLOpenCL, 0},
+                    .precision = Precision::kFloat16,
+                    .storage = Storage::kBuffer}});
+    return all;
+  }();
+  return targets;
+}
+
 bool Reaches(const KernelCase& kernel_case, const Target& target) {
   if (target.IsCpu()) return kernel_case.reach != Reach::kOpenCL;
   if (kernel_case.reach == Reach::kCpu) return false;
-  // On a real NVIDIA GPU, half buffers bring the tensor cores in.
   if (kernel_case.fake_gpu == "NVIDIA" && kernel_case.every_variant) {
     return target.options.storage == Storage::kBuffer;
   }
@@ -370,7 +385,9 @@ bool Reaches(const KernelCase& kernel_case, const Target& target) {
   const auto is_float = [](const Input& input) {
     return input.data.Defined() && ToDType(input.data.DType()) == DType::kFloat32;
   };
-  return kernel_case.reach != Reach::kBuffers &&
+  const bool is_for_tensor_cores =
+      target.options.storage == Storage::kBuffer && IsProduct(kernel_case.op);
+  return (kernel_case.reach != Reach::kBuffers || is_for_tensor_cores) &&
          (kernel_case.op.Is<op::UnpackPixels>() ||
           std::any_of(kernel_case.inputs.begin(), kernel_case.inputs.end(), is_float));
 }
@@ -487,7 +504,7 @@ std::vector<TargetCase> OnTargets(const Cases& cases) {
   for (const KernelCase& kernel_case : cases) {
     const auto shared = std::make_shared<const KernelCase>(kernel_case);
     KnownCases().push_back(shared);
-    for (const Target& target : AllTargets()) {
+    for (const Target& target : KernelTargets()) {
       if (!Reaches(kernel_case, target)) continue;
       std::string name = target.name + "_" + kernel_case.name;
       std::replace_if(

@@ -49,7 +49,7 @@ Input Dynamic(NDArray data, std::vector<int> symbolic_axes);
 /// one target can stay there.
 enum class Reach {
   kEveryTarget,  ///< Without a float32 operand, the same as `kBuffers`.
-  kBuffers,      ///< The CPU, and OpenCL buffers in float32.
+  kBuffers,      ///< The CPU, and OpenCL buffers: in float32, and for products in half too.
   kCpu,
   kOpenCL,
 };

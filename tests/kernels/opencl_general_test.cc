@@ -44,6 +44,12 @@ Cases TeamCases() {
 }
 TENSORRT_KERNEL_CASES(Teams, TeamCases());
 
+Expr ThroughBFloat16() {
+  Expr expr;
+  expr.Cast(expr.Cast(expr.Input(0, DType::kFloat32), DType::kBFloat16), DType::kFloat32);
+  return expr;
+}
+
 Cases PathCases() {
   Random r;
   const auto scatter = [&](int64_t updates) -> std::vector<Input> {
@@ -88,6 +94,7 @@ Cases PathCases() {
        op::Pad{{1, 3, 0, 0}, {0, 2, 0, 0}, op::PadMode::kReflect},
        {r.Array({2, 5, 2, 3})},
        kOpenCL},
+      {"rounded_past_half_range", op::Elementwise{ThroughBFloat16()}, {Reals({2}, {65504, 1})}},
       {"fill_past_half_range",
        op::Pad{Dims(4), {0, 0, 1, 1}},
        {r.Array({1, 5, 2, 3}), Constant(Reals({1}, {-1e9}))},

@@ -288,6 +288,8 @@ Cases AttentionCases() {
   add("odd_depths", {1, 2, 2, 5, 9, 7, 19}, {}, kBuffers);
   add("many_keys", {1, 1, 1, 70, 1100, 32, 32});
   add("shared_keys", {2, 6, 2, 5, 11, 32, 32});
+  add("three_runs_deep", {1, 2, 1, 19, 43, 96, 64});
+  add("four_runs_deep", {2, 1, 1, 33, 170, 128, 128}, r.Array({2, 1, 33, 170}));
   add("deep", {1, 1, 1, 3, 5, 320, 320}, {}, kBuffers);
   add("decoding", {Symbolic(2), 3, 3, Symbolic(1), Symbolic(45), 64, 64},
       Dynamic(r.Array({2, 1, 1, 45}), {0, 3}));

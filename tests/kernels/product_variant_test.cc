@@ -87,7 +87,7 @@ Cases VariantCases() {
   list.Add("widest rms norm",
            op::NormalizedMatMul{{.activation = Relu()}, {.subtract_mean = false}},
            {random.Array({17, 8}), Constant(random.Array({8, 1024}))}, {"NVIDIA"});
-  for (int64_t depth : {28, 72}) {
+  for (int64_t depth : {28, 64, 72}) {
     list.Add("attention " + std::to_string(depth), Heads(70, 150, depth),
              {random.Array({70, 2 * depth}), random.Array({150, 2 * depth}),
               random.Array({150, 2 * depth}), random.Array({1, 1, 70, 150})},

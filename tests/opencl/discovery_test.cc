@@ -12,6 +12,7 @@ struct ListedDevice {
   const char* name;
   cl_device_type type;
   const char* version = "OpenCL 3.0";
+  cl_device_info lacks = 0;
 };
 
 // A machine, as platforms of devices. A platform without devices stands for a broken driver.
@@ -30,8 +31,8 @@ cl_int GetDeviceInfo(cl_device_id id, cl_device_info what, size_t, void* out, si
   const auto& device = *reinterpret_cast<const ListedDevice*>(id);
   if (what == CL_DEVICE_TYPE) {
     *static_cast<cl_device_type*>(out) = device.type;
-  } else if (what == CL_DEVICE_AVAILABLE) {
-    *static_cast<cl_bool*>(out) = CL_TRUE;
+  } else if (what != CL_DEVICE_NAME && what != CL_DEVICE_VERSION) {
+    *static_cast<cl_bool*>(out) = what == device.lacks ? CL_FALSE : CL_TRUE;
   } else {
     const char* text = what == CL_DEVICE_NAME ? device.name : device.version;
     if (size != nullptr) *size = std::strlen(text) + 1;
@@ -73,6 +74,12 @@ TEST(Discovery, NumbersGpusFirstAcrossPlatforms) {
 TEST(Discovery, SaysWhyThereIsNoDevice) {
   EXPECT_ERROR(Discover({}), kDevice, "no driver");
   EXPECT_ERROR(Discover({{{"old", CL_DEVICE_TYPE_GPU, "OpenCL 1.1"}}}), kDevice, "1.2 is needed");
+  for (const auto& [lacks, why] :
+       {std::pair<cl_device_info, const char*>{CL_DEVICE_AVAILABLE, "is unavailable"},
+        {CL_DEVICE_COMPILER_AVAILABLE, "has no compiler"},
+        {CL_DEVICE_ENDIAN_LITTLE, "is big-endian"}}) {
+    EXPECT_ERROR(Discover({{{"odd", CL_DEVICE_TYPE_GPU, "OpenCL 1.2", lacks}}}), kDevice, why);
+  }
 }
 
 TEST(Discovery, NamesStatuses) {

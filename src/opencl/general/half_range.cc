@@ -45,8 +45,11 @@ Range RangeOf(const Term& term, Range a, Range b, Range c) {
   switch (term.op) {
     case ScalarOp::kConstant:
       return std::isnan(term.real) ? Range{} : Range{term.real};
-    case ScalarOp::kCast:
-      return a;
+    case ScalarOp::kCast: {
+      // bfloat16 rounds the largest half up, to one that is too large.
+      const double growth = term.dtype == DType::kBFloat16 ? 1 + 0x1p-8 : 1;
+      return {a.low, a.high, a.low * growth, a.high * growth};
+    }
     case ScalarOp::kNeg:
       return {-a.low, -a.high};
     case ScalarOp::kAbs:

@@ -5,81 +5,14 @@
 
 #include "base/arithmetic.h"
 #include "opencl/dispatch.h"
-#include "opencl/products/tiles.h"
+#include "opencl/products/attention_tiles.h"
+#include "opencl/products/problem.h"
 #include "opencl/products/varied_kernel.h"
 
 namespace tensorrt::opencl::products {
 namespace {
 
 constexpr size_t kMask = 3;
-
-// See attention.cl.
-struct AttentionTile {
-  int query_lanes, lanes, rows, keys, slices;
-  bool is_row = false;  ///< For attention_row.cl instead, which takes any work-group.
-
-  int Threads() const { return query_lanes * lanes; }
-  int Queries() const { return rows * query_lanes; }
-  int Keys() const { return keys * lanes; }
-  int Depth() const { return 4 * slices * lanes; }
-
-  int LocalBytes() const {
-    return 4 * ((Queries() + Keys()) * (Depth() + 4) + Queries() * (Keys() + lanes + 5));
-  }
-
-  std::string Name() const {
-    if (is_row) return "attention row";
-    return fmt::format("attention {}x{}x{} by {}x{}", Queries(), Keys(), Depth(), rows, keys);
-  }
-};
-
-constexpr AttentionTile kRowTile{1, 1, 1, 1, 1, true};
-constexpr int64_t kMaxRowQueries = 4;
-
-std::vector<AttentionTile> RankTiles(const DeviceInfo& info, const op::Attention& attention) {
-  const int64_t queries = attention.queries.Value();
-  const bool is_shallow = std::max(attention.depth.Value(), attention.value_depth.Value()) <= 32;
-  std::vector<AttentionTile> tiles;
-  if (ClassOf(info) == DeviceClass::kDesktop) {
-    // More queries to a work-group mean less reading, if there are enough to go round.
-    const int64_t per_core =
-        attention.batch.Value() * attention.heads.Value() * queries / CoresOf(info);
-    if (is_shallow) {
-      tiles = {{16, 8, 1, 8, 1}, {16, 8, 2, 8, 1}};
-    } else {
-      tiles = {{8, 16, 2, 4, 1}, {8, 16, 4, 4, 1}};
-    }
-    if (per_core >= 48 && queries >= 32) std::swap(tiles[0], tiles[1]);
-  }
-  if (!info.is_cpu) {
-    tiles.push_back({8, 8, queries > 8 ? 2 : 1, 4, is_shallow ? 1 : 2});
-    tiles.push_back({4, 4, 2, 4, 2});
-    // For so few queries a tile has mostly idle rows, and takes the keys in many small steps.
-    if (queries <= kMaxRowQueries) tiles.insert(tiles.begin(), kRowTile);
-  }
-  tiles.push_back({1, 1, queries > 2 ? 4 : 1, 4, is_shallow ? 8 : 16});
-
-  const auto largest_group =
-      static_cast<int>(std::min(info.max_work_group_size, info.max_work_item_sizes[0]));
-  std::erase_if(tiles, [&](const AttentionTile& tile) {
-    return tile.Threads() > 1 &&
-           (tile.Threads() > largest_group || tile.LocalBytes() > info.local_memory_bytes);
-  });
-  return tiles;
-}
-
-Extents StridesOf(const op::HeadView& view) {
-  return {view.offset.Value(), view.batch_stride.Value(), view.head_stride.Value(),
-          view.row_stride.Value()};
-}
-
-bool IsAligned(const op::Attention& attention) {
-  int64_t bits = attention.depth.Value() | attention.value_depth.Value();
-  for (const op::HeadView* view : {&attention.q, &attention.k, &attention.v}) {
-    for (int64_t stride : StridesOf(*view)) bits |= stride;
-  }
-  return bits % 4 == 0;
-}
 
 Extents MaskStrides(const Call& call) {
   if (!call.Has(kMask)) return Extents(4, 0);
@@ -92,19 +25,27 @@ Extents MaskStrides(const Call& call) {
 }
 
 ProgramSource SourceFor(const Call& call, const AttentionTile& tile) {
-  ProgramSource source(tile.is_row ? "attention_row.cl" : "attention.cl");
+  static constexpr const char* kFiles[] = {"attention.cl", "attention_row.cl", "attention_mma.cl"};
+  const op::Attention& attention = *call.op.As<op::Attention>();
+  ProgramSource source(kFiles[static_cast<int>(tile.kind)]);
   source.Tensor("q", call.inputs[0])
       .Tensor("k", call.inputs[1])
       .Tensor("v", call.inputs[2])
       .Tensor("mask", DType::kFloat32, call.Has(kMask) ? call.inputs[kMask].format : Format{})
       .Tensor("output", call.outputs[0])
-      .Define("ALIGNED", IsAligned(*call.op.As<op::Attention>()))
-      .Define("QUERY_LANES", tile.query_lanes)
+      .Define("ALIGNED", IsAligned(attention, 4));
+  if (tile.kind == AttentionTile::kMma) {
+    return source.Define("QUERY_WARPS", tile.query_lanes / 8)
+        .Define("SPLITS", tile.Splits())
+        .Define("KEYS", 4 * tile.keys)
+        .Define("DEPTH_RUNS", attention.depth.Value() / 32)
+        .Define("VALUE_RUNS", attention.value_depth.Value() / 32);
+  }
+  return source.Define("QUERY_LANES", tile.query_lanes)
       .Define("KEY_LANES", tile.lanes)
       .Define("ROWS", tile.rows)
       .Define("KEYS", tile.keys)
       .Define("SLICES", tile.slices);
-  return source;
 }
 
 class AttentionKernel final : public VariedKernel {
@@ -141,7 +82,7 @@ class AttentionKernel final : public VariedKernel {
     dispatch.Ints(StridesOf(attention.q)).Ints(StridesOf(attention.k)).Ints(StridesOf(attention.v));
     dispatch.Ints(MaskStrides(call)).Float(attention.scale);
     const int64_t groups = attention.batch.Value() * heads * CeilDiv(queries, tile.Queries());
-    if (tile.is_row) {
+    if (tile.kind == AttentionTile::kRow) {
       const int64_t size = dispatch.GroupSize();
       const auto slices = static_cast<uint64_t>(std::min(CeilDiv(value_depth, 4), size));
       const auto lanes = static_cast<int64_t>(std::bit_ceil(slices));
@@ -156,7 +97,7 @@ class AttentionKernel final : public VariedKernel {
 
  private:
   std::vector<AttentionTile> TilesFor(const Call& call) const {
-    return RankTiles(context_.Info(), *call.op.As<op::Attention>());
+    return RankAttentionTiles(context_.Info(), call);
   }
 };
 

@@ -22,9 +22,8 @@ class NDArray:
     Any thread may use one; writes to its data need the caller's own ordering.
     """
 
-    __slots__ = ("_array", "_read_only", "__weakref__")
+    __slots__ = ("_array", "__weakref__")
     _array: _native.Array
-    _read_only: bool
 
     def __init__(self) -> None:
         raise TypeError("an NDArray is made by empty, array or from_dlpack")
@@ -78,12 +77,10 @@ class NDArray:
         """Another shape and dtype over part of this array."""
         name = self.dtype if dtype is None else dtype_name(dtype)
         offset = to_whole(byte_offset, "byte_offset")
-        return wrap(self._array.view(to_shape(shape), name, offset), self._read_only)
+        return wrap(self._array.view(to_shape(shape), name, offset))
 
     def copy_from(self, source: object) -> None:
         """Overwrites the data with that of an array of the same dtype and shape, on any device."""
-        if self._read_only:
-            raise InvalidArgumentError("the array is read-only")
         values = to_readable(source, self.dtype)
         if values.shape != self.shape:
             raise InvalidArgumentError(
@@ -117,10 +114,8 @@ class NDArray:
             raise BufferError(f"an array on {self.device} cannot be shared with device {dl_device}")
         source = self.copy_to("cpu" if moves else self.device) if moves or copy else self
         versioned = max_version is not None and max_version[0] >= _DLPACK_VERSION[0]
-        if source._read_only and not versioned:
-            raise BufferError("a read-only array needs a consumer of DLPack 1")
         try:
-            return source._array.to_capsule(versioned, source._read_only, source is not self)
+            return source._array.to_capsule(versioned, source is not self)
         except UnsupportedError as error:
             raise BufferError(str(error)) from None
 
@@ -167,14 +162,13 @@ def from_dlpack(tensor: object) -> NDArray:
         return tensor
     if isinstance(tensor, np.ndarray) and tensor.flags.c_contiguous and tensor.dtype.isnative:
         # Before version 2.1, NumPy's own export refuses read-only arrays.
-        return wrap(_share(tensor), not tensor.flags.writeable)
-    return wrap(*_import(tensor, may_copy=False))
+        return wrap(_share(tensor))
+    return wrap(_import(tensor, may_copy=False))
 
 
-def wrap(native: _native.Array, read_only: bool = False) -> NDArray:
+def wrap(native: _native.Array) -> NDArray:
     result = object.__new__(NDArray)
     result._array = native
-    result._read_only = read_only
     return result
 
 
@@ -184,7 +178,7 @@ def to_readable(values: object, dtype: str | None = None) -> _native.Array:
         return values._array
     is_numpy = isinstance(values, np.ndarray | np.generic)
     if not is_numpy and hasattr(values, "__dlpack__"):
-        return _import(values, may_copy=True)[0]
+        return _import(values, may_copy=True)
     numbers = np.asarray(values)
     if numbers.dtype.kind in "OSU":
         raise TypeError(f"expected an array of numbers, not this {type(values).__name__}")
@@ -211,7 +205,7 @@ def _share(dense: npt.NDArray[Any]) -> _native.Array:
     return _native.Array.from_buffer(dense, dense.shape, _name_of(dense.dtype))
 
 
-def _import(tensor: Any, may_copy: bool) -> tuple[_native.Array, bool]:
+def _import(tensor: Any, may_copy: bool) -> _native.Array:
     if hasattr(tensor, "__dlpack__"):
         try:
             tensor = tensor.__dlpack__(max_version=_DLPACK_VERSION)
@@ -237,5 +231,5 @@ class _NativeMemory:
             "version": 3,
             "shape": owner.shape,
             "typestr": np.dtype(owner.dtype).str,
-            "data": (owner._array.native_address(), owner._read_only),
+            "data": (owner._array.native_address(), owner._array.read_only),
         }

@@ -136,8 +136,6 @@ class Executor:
     def set_output_zero_copy(self, key: Key, array: object) -> None:
         """Makes runs write into `array`. For an output of dynamic shape it is a capacity."""
         shared = from_dlpack(array)
-        if shared._read_only:
-            raise InvalidArgumentError(f"output {key!r}: the array is read-only")
         with self._lock:
             self._native.set_output_zero_copy(_to_key(key), shared._array)
 

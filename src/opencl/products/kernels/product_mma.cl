@@ -11,6 +11,7 @@
 
 #define TENSOR_CORES
 #include "product_normalize.cl"
+#include "tensor_cores.cl"
 
 #define ROW_WARPS (ROW_LANES / 4)
 #define COLUMN_WARPS (COLUMN_LANES / 8)
@@ -20,35 +21,6 @@
 #define DATA_FRAGMENTS (ROWS / 2)
 #define WEIGHT_FRAGMENTS (SLICES * 4)
 #define PANEL_SIZE (4 * 32)
-
-// Volatile, or the compiler would move the load down to its first use.
-INLINE uint4 LoadIf(global const void* from, int present) {
-  uint x = 0, y = 0, z = 0, w = 0;
-  __asm__ volatile(
-      "{ .reg .pred p; setp.ne.s32 p, %5, 0; @p ld.global.nc.L2::128B.v4.b32 {%0, %1, %2, %3}, "
-      "[%4]; }"
-      : "+r"(x), "+r"(y), "+r"(z), "+r"(w)
-      : "l"((ulong)from), "r"(present));
-  return (uint4)(x, y, z, w);
-}
-
-INLINE uint ToHalves(float2 pair) {
-  uint bits;
-  __asm__("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(bits) : "f"(pair.y), "f"(pair.x));
-  return bits;
-}
-
-// Two columns of two rows.
-INLINE float4 MultiplyAdd(uint4 factors, uint2 values, float4 sums) {
-  float a = sums.x, b = sums.y, c = sums.z, d = sums.w;
-  __asm__ volatile(
-      "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 "
-      "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-      : "+f"(a), "+f"(b), "+f"(c), "+f"(d)
-      : "r"(factors.x), "r"(factors.y), "r"(factors.z), "r"(factors.w), "r"(values.x),
-        "r"(values.y));
-  return (float4)(a, b, c, d);
-}
 
 // A panel's fragments are its two halves of the channels, each for two pairs of columns.
 INLINE void Accumulate(const uint4 values[DATA_FRAGMENTS], const uint4 factors[WEIGHT_FRAGMENTS],

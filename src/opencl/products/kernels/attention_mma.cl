@@ -1,0 +1,180 @@
+// Attention on NVIDIA's tensor cores, for half operands, with the running softmax of attention.cl.
+// A warp takes 16 queries through every SPLITS-th step of KEYS keys, and a work-group has
+// QUERY_WARPS such teams. The depths are DEPTH_RUNS and VALUE_RUNS runs of 32.
+//
+// As in product_mma.cl, a lane takes neighbouring elements of a row whatever their place in the
+// instruction, so operands go straight from memory into registers, and scores stay there.
+
+#include "attention_operands.cl"
+#include "tensor_cores.cl"
+
+#define THREADS (32 * QUERY_WARPS * SPLITS)
+#define KEY_OCTETS (KEYS / 8)
+#define SUMS (4 * VALUE_RUNS)
+
+// A lane has two queries, eight apart, which it shares with three neighbours. They are the two
+// halves of each float4.
+typedef struct {
+  float2 highest, totals;
+  float4 sums[SUMS];
+} Progress;
+
+INLINE float2 OfNeighbour(float2 own, int distance) {
+  float x = own.x, y = own.y;
+  __asm__ volatile("shfl.sync.bfly.b32 %0, %0, %2, 31, -1; shfl.sync.bfly.b32 %1, %1, %2, 31, -1;"
+                   : "+f"(x), "+f"(y)
+                   : "r"(distance));
+  return (float2)(x, y);
+}
+
+// Rescales the sums for a new maximum, and returns what to subtract from further scores.
+INLINE float2 RaiseMaximum(Progress* progress, float2 high) {
+  high = fmax(high, progress->highest);
+  const float2 base = (float2)(BaseOf(high.x), BaseOf(high.y));
+  const float2 shrink = native_exp(progress->highest - base);
+  progress->highest = high;
+  progress->totals *= shrink;
+#pragma unroll
+  for (int j = 0; j < SUMS; ++j) progress->sums[j] *= shrink.xxyy;
+  return base;
+}
+
+// Element `index` of four halves, from each of two keys.
+INLINE uint Interleave(uint2 first, uint2 second, int index) {
+  const uint a = index < 2 ? first.x : first.y, b = index < 2 ? second.x : second.y;
+  return index % 2 ? (a >> 16) | (b & 0xffff0000) : (a & 0xffff) | (b << 16);
+}
+
+// Turns `scores` into shares of `values`, and adds those up.
+INLINE void Absorb(Progress* progress, const float4 scores[KEY_OCTETS],
+                   const uint2 values[KEY_OCTETS][2][VALUE_RUNS]) {
+  float2 high = (float2)(-INFINITY);
+#pragma unroll
+  for (int i = 0; i < KEY_OCTETS; ++i) high = fmax(high, fmax(scores[i].even, scores[i].odd));
+  high = fmax(high, OfNeighbour(high, 1));
+  const float2 base = RaiseMaximum(progress, fmax(high, OfNeighbour(high, 2)));
+
+#pragma unroll
+  for (int i = 0; i < KEY_OCTETS; i += 2) {
+    const float4 a = native_exp(scores[i] - base.xxyy), b = native_exp(scores[i + 1] - base.xxyy);
+    progress->totals += (a.even + a.odd) + (b.even + b.odd);
+    const uint4 shares = (uint4)(ToHalves(a.lo), ToHalves(a.hi), ToHalves(b.lo), ToHalves(b.hi));
+#pragma unroll
+    for (int j = 0; j < SUMS; ++j) {
+      const uint2 column =
+          (uint2)(Interleave(values[i][0][j / 4], values[i][1][j / 4], j % 4),
+                  Interleave(values[i + 1][0][j / 4], values[i + 1][1][j / 4], j % 4));
+      progress->sums[j] = MultiplyAdd(shares, column, progress->sums[j]);
+    }
+  }
+}
+
+// Adds what the other splits found to the first one's `progress`, in a fixed order.
+INLINE void JoinSplits(Progress* progress, int split, local float4 (*others)[SUMS + 1][32]) {
+  const int lane = get_local_id(0) % 32;
+  if (split > 0) {
+#pragma unroll
+    for (int j = 0; j < SUMS; ++j) others[split - 1][j][lane] = progress->sums[j];
+    others[split - 1][SUMS][lane] = (float4)(progress->highest, progress->totals);
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (split > 0) return;
+#pragma unroll 1
+  for (int other = 0; other < SPLITS - 1; ++other) {
+    const float4 summary = others[other][SUMS][lane];
+    const float2 factor = native_exp(summary.lo - RaiseMaximum(progress, summary.lo));
+    progress->totals += summary.hi * factor;
+#pragma unroll
+    for (int j = 0; j < SUMS; ++j) progress->sums[j] += others[other][j][lane] * factor.xxyy;
+  }
+}
+
+FIXED_GROUP_KERNEL Attention(ATTENTION_OPERANDS) {
+  const int heads = sizes.s0, queries = sizes.s2, keys = sizes.s3;
+  const uint id = get_local_id(0), group = get_group_id(0);
+  const int row = id % 32 / 4, quarter = id % 4;
+  const int query_warp = id / 32 % QUERY_WARPS, split = id / (32 * QUERY_WARPS);
+  const uint query_tiles = (queries + 16 * QUERY_WARPS - 1) / (16 * QUERY_WARPS);
+  const int head = group / query_tiles % heads, batch = group / query_tiles / heads;
+  const int2 own = (int)(group % query_tiles * QUERY_WARPS + query_warp) * 16 + row + (int2)(0, 8);
+
+  const int2 read = min(own, (int2)(queries - 1));
+  const int2 q_rows = StartOf(q_view, batch, head) + read * q_view.w + 8 * quarter;
+  const int2 mask_rows = batch * mask_strides.x + head * mask_strides.y + read * mask_strides.z;
+  global const half* k_start = DATA(k) + StartOf(k_view, batch, head / sizes.s1) + 8 * quarter;
+  global const half* v_start = DATA(v) + StartOf(v_view, batch, head / sizes.s1) + 4 * row;
+
+  uint4 upper[DEPTH_RUNS], lower[DEPTH_RUNS];
+#pragma unroll
+  for (int run = 0; run < DEPTH_RUNS; ++run) {
+    upper[run] = LoadIf(DATA(q) + q_rows.x + 32 * run, true);
+    lower[run] = LoadIf(DATA(q) + q_rows.y + 32 * run, true);
+  }
+
+  Progress progress = {(float2)(-INFINITY), (float2)(0.0f), {(float4)(0.0f)}};
+#pragma unroll 1
+  for (int first_key = split * KEYS; first_key < keys; first_key += SPLITS * KEYS) {
+    uint4 key_rows[KEY_OCTETS][DEPTH_RUNS];
+#pragma unroll
+    for (int slot = 0; slot < KEY_OCTETS * DEPTH_RUNS; ++slot) {
+      const int i = slot / DEPTH_RUNS, run = slot % DEPTH_RUNS, key = first_key + 8 * i + row;
+      key_rows[i][run] = LoadIf(k_start + (key * k_view.w + 32 * run), key < keys);
+    }
+    uint2 values[KEY_OCTETS][2][VALUE_RUNS];
+#pragma unroll
+    for (int slot = 0; slot < KEY_OCTETS * 2 * VALUE_RUNS; ++slot) {
+      const int i = slot / VALUE_RUNS / 2, second = slot / VALUE_RUNS % 2, run = slot % VALUE_RUNS;
+      const int key = first_key + 8 * i + 2 * quarter + second;
+      values[i][second][run] = LoadPairIf(v_start + (key * v_view.w + 32 * run), key < keys);
+    }
+
+    float4 scores[KEY_OCTETS];
+#pragma unroll
+    for (int i = 0; i < KEY_OCTETS; ++i) scores[i] = (float4)(0.0f);
+    if (sizes.s6) {
+#pragma unroll
+      for (int i = 0; i < KEY_OCTETS; ++i) {
+        const int2 pair = min(first_key + 8 * i + 2 * quarter + (int2)(0, 1), (int2)(keys - 1));
+        const int4 at = mask_rows.xxyy + pair.xyxy * mask_strides.w;
+        scores[i] =
+            (float4)(LOAD(mask, at.x), LOAD(mask, at.y), LOAD(mask, at.z), LOAD(mask, at.w));
+      }
+    }
+#pragma unroll
+    for (int i = 0; i < KEY_OCTETS; ++i) {
+      float4 products = (float4)(0.0f);
+#pragma unroll
+      for (int run = 0; run < DEPTH_RUNS; ++run) {
+        const uint4 a = upper[run], b = lower[run];
+        products = MultiplyAdd((uint4)(a.x, b.x, a.y, b.y), key_rows[i][run].xy, products);
+        products = MultiplyAdd((uint4)(a.z, b.z, a.w, b.w), key_rows[i][run].zw, products);
+      }
+      const int4 key = first_key + 8 * i + 2 * quarter + (int4)(0, 1, 0, 1);
+      scores[i] = select((float4)(-INFINITY), products * scale + scores[i], key < keys);
+    }
+    Absorb(&progress, scores, values);
+  }
+
+#if SPLITS > 1
+  local float4 others[QUERY_WARPS][SPLITS - 1][SUMS + 1][32];
+  JoinSplits(&progress, split, others[query_warp]);
+  if (split > 0) return;
+#endif
+  float2 totals = progress.totals + OfNeighbour(progress.totals, 1);
+  totals += OfNeighbour(totals, 2);
+  const float2 factors = (float2)(ReciprocalOf(totals.x, sizes), ReciprocalOf(totals.y, sizes));
+  const int2 starts = ((batch * queries + own) * heads + head) * 32 * VALUE_RUNS + 8 * quarter;
+#pragma unroll
+  for (int run = 0; run < VALUE_RUNS; ++run) {
+    const float16 sums = (float16)(progress.sums[4 * run], progress.sums[4 * run + 1],
+                                   progress.sums[4 * run + 2], progress.sums[4 * run + 3]);
+    if (own.x < queries) {
+      STORE4(output, starts.x + 32 * run, sums.s048c * factors.x);
+      STORE4(output, starts.x + 32 * run + 4, sums.s159d * factors.x);
+    }
+    if (own.y < queries) {
+      STORE4(output, starts.y + 32 * run, sums.s26ae * factors.y);
+      STORE4(output, starts.y + 32 * run + 4, sums.s37bf * factors.y);
+    }
+  }
+}

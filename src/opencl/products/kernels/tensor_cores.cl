@@ -1,0 +1,41 @@
+// The PTX instructions that kernels for NVIDIA's tensor cores share.
+
+#include "product_compiler.cl"
+
+// Volatile, or the compiler would move the load down to its first use.
+INLINE uint4 LoadIf(global const void* from, int present) {
+  uint x = 0, y = 0, z = 0, w = 0;
+  __asm__ volatile(
+      "{ .reg .pred p; setp.ne.s32 p, %5, 0; @p ld.global.nc.L2::128B.v4.b32 {%0, %1, %2, %3}, "
+      "[%4]; }"
+      : "+r"(x), "+r"(y), "+r"(z), "+r"(w)
+      : "l"((ulong)from), "r"(present));
+  return (uint4)(x, y, z, w);
+}
+
+INLINE uint2 LoadPairIf(global const void* from, int present) {
+  uint x = 0, y = 0;
+  __asm__ volatile(
+      "{ .reg .pred p; setp.ne.s32 p, %3, 0; @p ld.global.nc.L2::128B.v2.b32 {%0, %1}, [%2]; }"
+      : "+r"(x), "+r"(y)
+      : "l"((ulong)from), "r"(present));
+  return (uint2)(x, y);
+}
+
+INLINE uint ToHalves(float2 pair) {
+  uint bits;
+  __asm__("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(bits) : "f"(pair.y), "f"(pair.x));
+  return bits;
+}
+
+// A warp's 16 by 16 halves times its 16 by 8. Lane 4i + j has rows i and i + 8 of `left` and of the
+// sums, column i of `right`, and columns 2j and 2j + 1 of the sums.
+INLINE float4 MultiplyAdd(uint4 left, uint2 right, float4 sums) {
+  float a = sums.x, b = sums.y, c = sums.z, d = sums.w;
+  __asm__ volatile(
+      "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 "
+      "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+      : "+f"(a), "+f"(b), "+f"(c), "+f"(d)
+      : "r"(left.x), "r"(left.y), "r"(left.z), "r"(left.w), "r"(right.x), "r"(right.y));
+  return (float4)(a, b, c, d);
+}
