@@ -38,6 +38,35 @@ constexpr KnownGap kGaps[] = {
     {"test_resize_downsample_scales_linear_align_corners", "is 4 instead of 3.14", true},
     {"test_resize_downsample_scales_cubic_align_corners", "is 2.5 instead of 2.39", true},
 
+    // These count the indices in a smaller output. ONNX 1.24 corrects that too.
+    {"test_maxunpool_export_with_output_shape", "is 5 instead of 0", true},
+
+    // ONNX 1.24's generator counts the taps that ceil_mode adds. ONNX 1.22 and ONNX Runtime do not.
+    {"test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True", "wrong answer",
+     true},
+
+    // ONNX 1.24 expects more digits than these formulas keep in their precision.
+    {"test_@(geglu_tanh?(_expanded)|sce_small_loss_float32_sum*)", "1 elements of", true},
+    {"test_logsoftmax_small_log_probability_float16_*_expanded*", "is 0 instead of -9.07", true},
+    {"test_attention_4d_causal_fp16_expanded", "2 elements of", true},
+
+    // New in opset 29.
+    {"test_@(dequantizepacked|groupedmatmul|logcumsumexp|pack|unpack)*", "unsupported operators",
+     true},
+    {"test_linear_attention_*", "'v_num_heads' is unknown", true},
+    {"test_scatter*_mean_integer", "a mean of integers is not supported", true},
+
+    // Of schema_cases.py. Here ONNX Runtime departs from the specification or from ONNX's answers.
+    {"test_attention_*_@(causal|padded_kv)_opset*_U_?(u)int*", "wrong answer", true},
+    {"test_attention_4d_with_past_and_present_qk_matmul_bias_?d_mask_causal_opset*", "wrong answer",
+     true},
+    {"test_onehot_negative_indices_opset9*", "wrong answer", true},
+    {"test_resize_*_T1_?(u)int*", "wrong answer", true},
+
+    // Likewise. The specification leaves open what a real outside an integer type's range becomes.
+    {"test_@(castlike|reduce_log_sum|shrink)_*_T?(2)_?(u)int*", "wrong answer", true},
+    {"test_maxpool_*_T_float64", "it does not support float64", true},
+
     // In ONNX 1.12 the data of these says uint16 where the model says bfloat16.
     {"test_@(cast|castlike)_*BFLOAT16*", "uint16", true},
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
-import onnxruntime
+from case_files import ask_onnxruntime, write_case
 from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
@@ -74,22 +74,16 @@ class Writer:
         constants = [numpy_helper.from_array(v, k) for k, v in named if isinstance(v, np.ndarray)]
         opsets = [helper.make_opsetid("", opset), helper.make_opsetid("com.microsoft", 1)]
         self.counts[name] += 1
+        values = {key: feed.value for key, feed in feeds.items()}
         expected: list[Array] = []
         for variant in ("fixed", "symbolic"):
             declared = [self.declare(k, v, variant == "symbolic") for k, v in feeds.items()]
             unknown = [helper.make_empty_tensor_value_info(result) for result in results]
             graph = helper.make_graph([node], name, declared, unknown, constants)
             model = helper.make_model(graph, opset_imports=opsets, ir_version=10)
-            if not expected:
-                session = onnxruntime.InferenceSession(model.SerializeToString(), self.options())
-                expected = session.run(None, {key: feed.value for key, feed in feeds.items()})
+            expected = expected or ask_onnxruntime(model, values)
             folder = self.root / "onnxruntime" / f"test_{name}_{self.counts[name]}_{variant}"
-            (folder / "data").mkdir(parents=True)
-            (folder / "model.onnx").write_bytes(model.SerializeToString())
-            for kind, arrays in ("input", [f.value for f in feeds.values()]), ("output", expected):
-                for i, array in enumerate(arrays):
-                    tensor = numpy_helper.from_array(array)
-                    (folder / "data" / f"{kind}_{i}.pb").write_bytes(tensor.SerializeToString())
+            write_case(folder, model, values.values(), expected)
 
     @staticmethod
     def declare(name: str, feed: Fed, symbolic: bool) -> Any:
@@ -99,13 +93,6 @@ class Writer:
         ]
         dtype = helper.np_dtype_to_tensor_dtype(feed.value.dtype)
         return helper.make_tensor_value_info(name, dtype, shape)
-
-    @staticmethod
-    def options() -> Any:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.log_severity_level = 3
-        return options
 
 
 def windows(case: Writer) -> None:

@@ -56,6 +56,7 @@ Tensor CausalConvWithState(OpContext& c) {
   const Dim history = Reach(window, 0) - 1;
   const Tensor padded = c.Optional(3) ? Concat({c.Input(3), x}, 2) : x.Pad(2, history, 0);
   c.SetOutput(1, padded.Slice(2, x.Extent(2), history));
+  if (x.Extent(2) == 0) return x;
   const Tensor bias = c.Optional(2) ? c.Input(2).Float32() : Tensor();
   const Tensor y = EmitWindowed(op::Conv{window, weights.Extent(0).Value()},
                                 {padded.Float32(), weights.Float32(), bias});

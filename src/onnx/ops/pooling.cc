@@ -79,12 +79,9 @@ Tensor MaxUnpool(OpContext& c) {
     shape[2 + axis] = (shape[2 + axis] - 1) * window.strides[axis] + window.size[axis] -
                       window.pad_before[axis] - window.pad_after[axis];
   }
-  Tensor y = c.make.Full({Product(shape)}, 0, x.Type()).Scatter(c.Input(1), x).Reshape(shape);
-  if (!c.Optional(2)) return y;
-  const Dims wanted = c.Shape(2);
-  Check(wanted.size() == shape.size(), "output_shape has the wrong length");
-  for (int axis = 0; axis < y.Rank(); ++axis) y = y.Pad(axis, 0, wanted[axis] - shape[axis]);
-  return y;
+  if (c.Optional(2)) shape = c.Shape(2);
+  Check(std::ssize(shape) == x.Rank(), "output_shape has the wrong length");
+  return c.make.Full({Product(shape)}, 0, x.Type()).Scatter(c.Input(1), x).Reshape(shape);
 }
 
 constexpr Operator kOperators[] = {
