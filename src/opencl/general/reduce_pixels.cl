@@ -7,8 +7,9 @@
 // Pixels that are being fetched at once.
 #define AHEAD 8
 
-kernel void reduce_pixels(INPUT_IMAGE(src), OUTPUT_IMAGE(dst), PIXEL_GRID, int2 window, int kind,
+kernel void reduce_pixels(INPUT_IMAGE(src), OUTPUT_IMAGE(dst), PIXEL_GRID, int2 window,
                           int2 teams) {
+  const int kind = KIND;  // As an argument it would double the code.
   local float4 shared[MAX_GROUP_SIZE];
   const Team team = JoinTeam(teams);
   const int4 at = PixelAt(team.index, grid, groups_first);

@@ -13,13 +13,16 @@ namespace {
 
 Sources ReduceSources(const Call& call) {
   ProgramSource source = UnarySource(UsesPixels(call) ? "reduce_pixels.cl" : "reduce.cl", call);
-  if (!UsesPixels(call)) source.Define("RANK", AxesWidth(call.outputs[0].type.Rank()));
+  if (UsesPixels(call)) {
+    source.Define("KIND", static_cast<int>(call.op.As<op::Reduce>()->kind));
+  } else {
+    source.Define("RANK", AxesWidth(call.outputs[0].type.Rank()));
+  }
   DefineCombining(source, call.outputs[0].type.dtype);
   return {source};
 }
 
-void PlanReducePixels(const Call& call, op::ReduceKind kind, const ProgramSource& source,
-                      DispatchList& launch) {
+void PlanReducePixels(const Call& call, const ProgramSource& source, DispatchList& launch) {
   const ImageShape from(call.inputs[0]);
   const ImageShape to(call.outputs[0]);
   const Extents window = {to.width == 1 ? from.width : 1, to.height == 1 ? from.height : 1};
@@ -28,7 +31,7 @@ void PlanReducePixels(const Call& call, op::ReduceKind kind, const ProgramSource
   grid.groups_first = is_channels_last;
 
   Dispatch& reduce = launch.Add(source, "reduce_pixels").InputImage(0).OutputImage(0);
-  grid.AddTo(reduce).Ints(window).Int(static_cast<int>(kind));
+  grid.AddTo(reduce).Ints(window);
   // A few long windows each take a whole work-group, even if it then reads scattered pixels.
   const bool is_sparse = ElementCount(window) >= 512 &&
                          grid.Count() < int64_t{4} * launch.GetContext().Info().compute_units;
@@ -56,7 +59,7 @@ StridedView PickAxes(const Extents& shape, const std::vector<int>& axes, bool li
 
 void PlanReduce(const Call& call, const Sources& sources, DispatchList& launch) {
   const auto& reduce = *call.op.As<op::Reduce>();
-  if (UsesPixels(call)) return PlanReducePixels(call, reduce.kind, sources[0], launch);
+  if (UsesPixels(call)) return PlanReducePixels(call, sources[0], launch);
 
   const Extents shape = call.inputs[0].Shape();
   const int rank = static_cast<int>(shape.size());
