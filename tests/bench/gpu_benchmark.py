@@ -146,6 +146,13 @@ def write_with_fixed_shapes(network: Network, model: Path, path: Path) -> None:
                 options.add_free_dimension_override_by_name(dim.dim_param, extent)
     onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
+    # ONNX Runtime lists every domain that it knows, and tinygrad refuses some.
+    fixed = onnx.load(path)
+    standard = [opset for opset in fixed.opset_import if opset.domain == ""]
+    del fixed.opset_import[:]
+    fixed.opset_import.extend(standard)
+    onnx.save(fixed, path)
+
 
 def time_tinygrad(network: Network, model: Path) -> list[float]:
     """Its OpenCL backend in fp32, untuned, under TinyJit, with the data on the device."""
