@@ -46,7 +46,8 @@ class TENSORRT_API DeviceAPI {
   /// Never null: throws, saying why, if the device is missing. Valid for the life of the process.
   static DeviceAPI* Get(DLDevice device);
 
-  /// Adds an app's own device for allocation and copies, and returns the handle that names it.
+  /// Adds an app's own device for allocation and copies, and returns the handle that names it. It
+  /// is kept until the process ends.
   static DLDevice Register(std::shared_ptr<DeviceAPI> api, DLDeviceType type = kDLExtDev);
 
   virtual ~DeviceAPI();

@@ -42,11 +42,14 @@ class TENSORRT_API Executor {
 
   Executor(Executor&&) noexcept;
   Executor& operator=(Executor&&) noexcept;
+
+  /// Waits for an asynchronous run, unless a packed function keeps the executor's state alive.
   ~Executor();
 
   /// Another executor, for another thread, that shares this one's weights and programs.
   Executor Clone() const;
 
+  /// Both lists live as long as the executor.
   const std::vector<TensorInfo>& Inputs() const;
   const std::vector<TensorInfo>& Outputs() const;
   DLDevice Device() const;
@@ -66,7 +69,7 @@ class TENSORRT_API Executor {
   void SetOutputZeroCopy(int index, const NDArray& array);
   void SetOutputZeroCopy(std::string_view name, const NDArray& array);
 
-  /// The array that the next run reads.
+  /// The array that the next run reads, itself and not a copy.
   NDArray GetInput(int index);
   NDArray GetInput(std::string_view name);
 
@@ -86,7 +89,8 @@ class TENSORRT_API Executor {
   /// Returns when the outputs are ready.
   void Run();
 
-  /// Starts a run and returns at once. Every other method but `Cancel` first waits for its end.
+  /// Starts a run on a thread of the executor's own, and returns at once. Every other method but
+  /// `Cancel` first waits for its end. Until then, leave the inputs and bound outputs alone.
   Completion RunAsync();
 
   /// Makes the run in progress, if any, throw `ErrorCode::kCancelled`. Callable from any thread.
@@ -113,7 +117,8 @@ class TENSORRT_API Executor {
   /// Runs once, timing each kernel.
   std::vector<KernelTiming> Profile();
 
-  /// Runs once, slowly, and shows `observer` a host copy of each tensor that a node computes.
+  /// Runs once, slowly, and shows `observer` a host copy of each tensor that a node computes. It is
+  /// called on this thread, and must not use the executor.
   using Observer =
       std::function<void(const std::string& node, const std::string& tensor, const NDArray& value)>;
   void RunObserved(const Observer& observer);

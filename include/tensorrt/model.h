@@ -36,7 +36,8 @@ class TENSORRT_API Model {
   void SavePlan(const std::string& path, const ExecutorOptions& pack_for) const;
 
   /// The inputs that a run requires, in index order. A TVM graph numbers its weights as inputs too:
-  /// any that precede a required input are listed, with `has_default`.
+  /// any that precede a required input are listed, with `has_default`. Both lists live as long as
+  /// this model or a copy of it.
   const std::vector<TensorInfo>& Inputs() const;
   const std::vector<TensorInfo>& Outputs() const;
 

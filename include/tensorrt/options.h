@@ -88,6 +88,8 @@ struct ExecutorOptions {
   bool strict = false;      ///< Makes a node that would fall back to the CPU an error.
   std::string cache_dir{};  ///< Keeps OpenCL programs and tuning results; empty for no cache.
   double tune_seconds = 0;  ///< Time to spend on measuring OpenCL kernel variants.
+
+  /// The executor and its clones keep copies of these two. On the VM, runs report progress too.
   ProgressCallback progress{};
   ParallelFor parallel_for{};  ///< The app's own thread pool, used instead of the library's.
 };

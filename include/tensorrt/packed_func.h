@@ -33,7 +33,8 @@ class TENSORRT_API PackedArgs {
   size_t size_;
 };
 
-/// A function with dynamically typed arguments and result.
+/// A function with dynamically typed arguments and result. Copies share the body, which runs on the
+/// calling thread; calls are as thread-safe as it is.
 class TENSORRT_API PackedFunc {
  public:
   using Body = std::function<PackedValue(PackedArgs)>;
@@ -56,7 +57,7 @@ class TENSORRT_API PackedFunc {
   std::shared_ptr<const Body> body_;
 };
 
-/// A set of named packed functions.
+/// A set of named packed functions. Copies share the lookup; a function may outlive its module.
 class TENSORRT_API Module {
  public:
   /// Returns the function of that name, or an empty one.
@@ -74,12 +75,10 @@ class TENSORRT_API Module {
   std::shared_ptr<const Lookup> lookup_;
 };
 
-/// An argument or result. It converts to the type it holds, and throws for any other.
+/// An argument or result. It converts to the type it holds, and throws for any other. It owns what
+/// it holds, but not what a `void*` or a `DLTensor*` points to.
 class TENSORRT_API PackedValue {
  public:
-  using Variant = std::variant<std::monostate, int64_t, double, std::string, void*, DLDevice,
-                               DLDataType, const DLTensor*, NDArray, PackedFunc, Module>;
-
   PackedValue() = default;
   PackedValue(std::nullptr_t) {}
   template <typename T, std::enable_if_t<std::is_integral_v<T>, int> = 0>
@@ -96,8 +95,8 @@ class TENSORRT_API PackedValue {
   PackedValue(PackedFunc value) : value_(std::move(value)) {}
   PackedValue(Module value) : value_(std::move(value)) {}
 
-  const Variant& Get() const { return value_; }
-
+  /// `T` is `std::monostate` for nothing, `int64_t`, `double`, `std::string`, or one of the types
+  /// from `void*` on that the constructors take.
   template <typename T>
   bool Is() const {
     return std::holds_alternative<T>(value_);
@@ -125,6 +124,9 @@ class TENSORRT_API PackedValue {
   operator Module() const { return As<Module>(); }
 
  private:
+  using Variant = std::variant<std::monostate, int64_t, double, std::string, void*, DLDevice,
+                               DLDataType, const DLTensor*, NDArray, PackedFunc, Module>;
+
   [[noreturn]] void ThrowWrongType(size_t wanted) const;
 
   Variant value_;

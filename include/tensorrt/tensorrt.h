@@ -1,5 +1,12 @@
 #pragma once
 
+// Unless a comment says otherwise, throughout these headers:
+//
+// - A call blocks until its work is done, and keeps no pointer or reference that it was given.
+// - Free functions and static methods are thread-safe.
+// - A failure throws `Error`. What a callback of the app throws ends the call too.
+// - Structs may gain fields at their end, and enums values.
+
 #include <tensorrt/custom_kernel.h>
 #include <tensorrt/data_type.h>
 #include <tensorrt/device_api.h>

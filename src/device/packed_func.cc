@@ -12,7 +12,6 @@ constexpr std::string_view kTypeNames[] = {
     "nothing", "an integer", "a real",     "a string",   "a pointer", "a device",
     "a dtype", "a DLTensor", "an NDArray", "a function", "a module",
 };
-static_assert(std::size(kTypeNames) == std::variant_size_v<PackedValue::Variant>);
 
 }  // namespace
 
@@ -53,6 +52,7 @@ const DLTensor& PackedValue::AsTensor() const {
 }
 
 void PackedValue::ThrowWrongType(size_t wanted) const {
+  static_assert(std::size(kTypeNames) == std::variant_size_v<Variant>);
   Fail(ErrorCode::kInvalidArgument, "expected {} but got {}", kTypeNames[wanted],
        kTypeNames[value_.index()]);
 }

@@ -68,18 +68,13 @@ WireValue::WireValue(WireValue&&) noexcept = default;
 WireValue::~WireValue() = default;
 
 WireValue WireValue::Plain(const PackedValue& value) {
-  const PackedValue::Variant* variant = &value.Get();
   if (value.Is<std::monostate>()) return WireValue();
-  if (const auto* integer = std::get_if<int64_t>(variant)) return Int(*integer);
-  if (const auto* string = std::get_if<std::string>(variant)) return WireValue(*string);
-  if (const auto* real = std::get_if<double>(variant)) {
-    return WireValue(TypeCode::kFloat, BitsOf(*real));
-  }
-  if (const auto* device = std::get_if<DLDevice>(variant)) {
-    return WireValue(TypeCode::kDevice, BitsOf(*device));
-  }
-  if (const auto* dtype = std::get_if<DLDataType>(variant)) {
-    return WireValue(TypeCode::kDataType, BitsOf(ToWire(*dtype)));
+  if (value.Is<int64_t>()) return Int(value.As<int64_t>());
+  if (value.Is<std::string>()) return WireValue(value.As<std::string>());
+  if (value.Is<double>()) return WireValue(TypeCode::kFloat, BitsOf(value.As<double>()));
+  if (value.Is<DLDevice>()) return WireValue(TypeCode::kDevice, BitsOf(value.As<DLDevice>()));
+  if (value.Is<DLDataType>()) {
+    return WireValue(TypeCode::kDataType, BitsOf(ToWire(value.As<DLDataType>())));
   }
   Fail(ErrorCode::kUnsupported, "a pointer or a function of one side cannot pass to the other");
 }

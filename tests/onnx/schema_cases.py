@@ -23,7 +23,11 @@ TYPES = {
     "tensor(float)": np.float32,
     "tensor(double)": np.float64,
     "tensor(bool)": np.bool_,
-    **{f"tensor({sign}int{bits})": f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)},
+    **{
+        f"tensor({sign}int{bits})": f"{sign}int{bits}"
+        for sign in ("", "u")
+        for bits in (8, 16, 32, 64)
+    },
 }
 PLAIN_DTYPES = {np.dtype(dtype) for dtype in TYPES.values()}
 SKIPPED = {"Bernoulli", "Dropout", "ImageDecoder"}
@@ -63,7 +67,9 @@ def read(folder: Path) -> Case | None:
     if not all(value.type.HasField("tensor_type") for value in values):
         return None
     inputs = {
-        value.name: numpy_helper.to_array(onnx.load_tensor(folder / f"test_data_set_0/input_{i}.pb"))
+        value.name: numpy_helper.to_array(
+            onnx.load_tensor(folder / f"test_data_set_0/input_{i}.pb")
+        )
         for i, value in enumerate(graph.input)
     }
     if not all(x.dtype in PLAIN_DTYPES for x in inputs.values()):
@@ -90,7 +96,9 @@ def versions(case: Case) -> Iterator[Case]:
             elif value and case.inputs[value].size:
                 is_list = attribute.type.name.endswith("S")
                 numbers = case.inputs[value].ravel().tolist()
-                node.attribute.append(helper.make_attribute(name, numbers if is_list else numbers[0]))
+                node.attribute.append(
+                    helper.make_attribute(name, numbers if is_list else numbers[0])
+                )
         yield Case(node, opset, {k: x for k, x in case.inputs.items() if k in node.input})
 
 
@@ -113,13 +121,17 @@ def types(case: Case) -> Iterator[tuple[str, Case]]:
         bound = [
             value
             for i, value in enumerate(case.node.input)
-            if value and parameters[min(i, len(parameters) - 1)].type_str == constraint.type_param_str
+            if value
+            and parameters[min(i, len(parameters) - 1)].type_str == constraint.type_param_str
         ]
         for dtype in (np.dtype(TYPES[t]) for t in constraint.allowed_type_strs if t in TYPES):
             if bound and dtype != case.inputs[bound[0]].dtype:
                 with np.errstate(invalid="ignore"):
                     cast = {name: case.inputs[name].astype(dtype) for name in bound}
-                yield f"{constraint.type_param_str}_{dtype}", replace(case, inputs=case.inputs | cast)
+                yield (
+                    f"{constraint.type_param_str}_{dtype}",
+                    replace(case, inputs=case.inputs | cast),
+                )
 
 
 def write(case: Case, folder: Path) -> bool:

@@ -11,7 +11,7 @@ from typing import Literal, NoReturn
 from . import _native
 from ._arguments import Path, position_among, to_device, to_path, to_whole
 from ._array import NDArray, from_dlpack, to_readable, wrap
-from ._errors import InvalidArgumentError, UnsupportedError
+from ._errors import UnsupportedError
 from ._model import Model, native_weights
 from ._reports import (
     KernelTiming,
