@@ -92,8 +92,8 @@ std::string BinaryOf(cl_program program, const Device& device) {
   return index < count ? std::move(binaries[index]) : std::string();
 }
 
-// NVIDIA hands out PTX, which it takes a tenth of a second to assemble again, one program at a time.
-// It loads machine code at once, but does not promise to, so that is tried before it is kept.
+// NVIDIA hands out PTX, and takes a tenth of a second to assemble each program again. It loads
+// machine code at once, but does not promise to, so that is tried before it is kept.
 std::string QuickestBinaryOf(const Device& device, const Program& program) {
   std::string binary = BinaryOf(program.handle.get(), device);
   if (device.Info().compute_capability == 0) return binary;
