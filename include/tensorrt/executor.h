@@ -89,7 +89,7 @@ class TENSORRT_API Executor {
   /// Returns when the outputs are ready.
   void Run();
 
-  /// Starts a run on a thread of the executor's own, and returns at once. Every other method but
+  /// Starts a run, which a thread of the executor's own sees through. Every other method but
   /// `Cancel` first waits for its end. Until then, leave the inputs and bound outputs alone.
   Completion RunAsync();
 

@@ -166,13 +166,17 @@ TEST_F(Formats, JoinSmallProductsAndTheirNormsOnNvidiaAlone) {
   }
 }
 
-TEST_F(Formats, JoinedNormsAreRightInEveryRun) {
-  const FakeOpenCL fake({.gpu = "NVIDIA"});
-  Network net;
-  Executor executor = TwoNorms(net, 70, 132).Prepare({.device = fake.Device()});
-  EXPECT_EQ(OutputOf(executor, "normalized_matmul").layout, "plain");
-  Random random;
-  for (int run = 0; run < 3; ++run) net.ExpectRight(executor, random.Array({70, 24}), kFloatSum);
+TEST_F(Formats, JoinedNormsAreRightInEveryRunEvenInSmallWorkGroups) {
+  for (const size_t limit : {256, 64}) {
+    const FakeOpenCL fake({.max_work_group_size = limit, .gpu = "NVIDIA"});
+    Network net;
+    Executor executor = TwoNorms(net, 70, 132).Prepare({.device = fake.Device()});
+    const NodePlacement first = executor.Placement().at(0);
+    EXPECT_EQ(first.op, "normalized_matmul");
+    EXPECT_EQ(first.kernel.ends_with(" norm"), limit == 256) << first.kernel;
+    Random random;
+    for (int run = 0; run < 3; ++run) net.ExpectRight(executor, random.Array({70, 24}), kFloatSum);
+  }
 }
 
 Network& PoolBetweenConvs(Network& net, const Dim& width) {

@@ -4,6 +4,7 @@
 
 #include "base/arithmetic.h"
 #include "opencl/general/geometry.h"
+#include "opencl/general/normalize.h"
 #include "opencl/general/primitive.h"
 #include "opencl/general/slots.h"
 #include "opencl/image_view.h"
@@ -136,16 +137,22 @@ Sources NormalizeSources(const Call& call) {
   return {source.Tensor("scale", DType::kFloat32).Tensor("bias", DType::kFloat32)};
 }
 
-void PlanNormalize(const Call& call, const Sources& sources, DispatchList& launch) {
-  const auto& normalize = *call.op.As<op::Normalize>();
-  const Lines lines(call.inputs[0].Shape(), call.inputs[0].type.Rank() - 1);
-  Dispatch& dispatch = launch.Add(sources[0], "normalize_rows").Input(0).Input(1).Input(2);
-  dispatch.Output(0).Int(lines.Count()).Int(lines.length).Float(normalize.epsilon);
-  dispatch.Int(normalize.subtract_mean).Int(call.Has(1)).Int(call.Has(2));
-  CoverLines(lines, dispatch, launch.GetContext());
+void PlanNormalize(const Call& call, const Sources& /*sources*/, DispatchList& launch) {
+  const auto bind = [](Dispatch& dispatch) { dispatch.Input(0).Input(1).Input(2).Output(0); };
+  AddNormalize(call, bind, launch);
 }
 
 }  // namespace
+
+void AddNormalize(const Call& call, FunctionRef<void(Dispatch&)> bind, DispatchList& launch) {
+  const auto& normalize = *call.op.As<op::Normalize>();
+  const Lines lines(call.inputs[0].Shape(), call.inputs[0].type.Rank() - 1);
+  Dispatch& dispatch = launch.Add(NormalizeSources(call)[0], "normalize_rows");
+  bind(dispatch);
+  dispatch.Int(lines.Count()).Int(lines.length).Float(normalize.epsilon);
+  dispatch.Int(normalize.subtract_mean).Int(call.Has(1)).Int(call.Has(2));
+  CoverLines(lines, dispatch, launch.GetContext());
+}
 
 const Primitive kReduce{ReduceSources, PlanReduce};
 const Primitive kScan{ScanSources, PlanScan};

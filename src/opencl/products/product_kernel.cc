@@ -11,8 +11,6 @@
 namespace tensorrt::opencl::products {
 namespace {
 
-bool HasNorm(const Call& call) { return call.op.Is<op::NormalizedMatMul>(); }
-
 // Whether a lane of a tensor core can take its eight channels with one load.
 bool HasWideData(const Problem& problem) {
   const Geometry& g = problem.geometry;
@@ -41,7 +39,7 @@ ProgramSource SourceFor(const Call& call, Problem problem, const Tile& tile) {
         .Define("SPLITS", tile.splits)
         .Define("AHEAD", tile.ahead);
   }
-  if (HasNorm(call)) DefineNorm(source, tile, call);
+  if (CanNormalize(tile, call)) DefineNorm(source, tile, call);
   const Geometry& g = problem.geometry;
   switch (tile.algorithm) {
     case Algorithm::kTiled:
@@ -86,7 +84,7 @@ std::optional<Tile> AddProduct(DispatchList& launch, const Call& call, const Pro
   g.row_tiles = MakeDivisor(problem.depthwise ? CeilDiv(g.grid_x.value, tile.rows)
                                               : CeilDiv(g.rows, tile.Rows()));
   PassOperands(dispatch, problem, g);
-  if (HasNorm(call)) PassNorm(dispatch, call);
+  if (CanNormalize(tile, call)) PassNorm(dispatch, call);
 
   const int64_t tiles = int64_t{g.column_tiles.value} * g.row_tiles.value;
   dispatch.Cover({problem.depthwise ? tiles * (g.rows / g.grid_x.value)
@@ -124,21 +122,24 @@ class ProductKernel final : public VariedKernel {
         AddProduct(*launch, call, plan.product, plan.tiles.at(variant));
     if (!tile) return nullptr;
     if (plan.winograd) plan.winograd->AddSumTransform(*launch);
+    const bool normalizes = CanNormalize(*tile, call);
+    if (plan.bare && !normalizes) AddSeparateNorm(*launch, call);
     launch->SetName((plan.winograd ? "winograd " : "") + tile->Name() +
-                    (HasNorm(call) ? " norm" : ""));
+                    (normalizes ? " norm" : ""));
     return launch;
   }
 
  private:
   struct Plan {
     Plan(const ProductKernel& kernel, const Call& call)
-        : bare(HasNorm(call) ? std::optional(WithoutNorm(call)) : std::nullopt),
+        : bare(call.op.Is<op::NormalizedMatMul>() ? std::optional(WithoutNorm(call))
+                                                  : std::nullopt),
           product(DescribeProblem(bare ? *bare : call, kernel.packed_)) {
       if (product.order == WeightOrder::kWinograd) {
         product = winograd.emplace(kernel.context_, product).Products();
       }
       tiles = RankTiles(kernel.context_.Info(), product);
-      if (bare) std::erase_if(tiles, [&](const Tile& tile) { return !CanNormalize(tile, call); });
+      if (bare) KeepTilesForNorm(tiles, call);
     }
 
     std::optional<Call> bare;  ///< Without its norm, if it has one. `product` points into it.

@@ -1,6 +1,9 @@
 #include "opencl/products/row_norm.h"
 
+#include <algorithm>
+
 #include "base/arithmetic.h"
+#include "opencl/general/normalize.h"
 
 namespace tensorrt::opencl::products {
 namespace {
@@ -38,7 +41,25 @@ bool NormPaysOff(const DeviceInfo& info, const Call& call) {
 }
 
 bool CanNormalize(const Tile& tile, const Call& call) {
-  return !tile.CanShrink() && QuadsOf(tile, call) <= kMaxQuads;
+  return call.op.Is<NormalizedMatMul>() && !tile.CanShrink() && QuadsOf(tile, call) <= kMaxQuads;
+}
+
+void KeepTilesForNorm(std::vector<Tile>& tiles, const Call& call) {
+  const Tile least = std::ranges::min(
+      tiles, {}, [](const Tile& tile) { return tile.CanShrink() ? 1 : tile.Threads(); });
+  std::erase_if(tiles, [&](const Tile& tile) { return !CanNormalize(tile, call); });
+  if (!CanNormalize(least, call)) tiles.push_back(least);
+}
+
+void AddSeparateNorm(DispatchList& launch, const Call& call) {
+  const auto bind = [](Dispatch& dispatch) {
+    dispatch.Output(0).Input(NormalizedMatMul::kGain).Input(NormalizedMatMul::kShift).Output(1);
+  };
+  const Call norm{
+      call.op.As<NormalizedMatMul>()->normalize,
+      {call.outputs[0], {call.Has(NormalizedMatMul::kGain)}, {call.Has(NormalizedMatMul::kShift)}},
+      {call.outputs[1]}};
+  AddNormalize(norm, bind, launch);
 }
 
 void DefineNorm(ProgramSource& source, const Tile& tile, const Call& call) {

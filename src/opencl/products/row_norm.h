@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #include "opencl/dispatch.h"
 #include "opencl/products/tiles.h"
 
@@ -10,8 +12,14 @@ namespace tensorrt::opencl::products {
 /// Whether the device can run the call, and should be faster than with two launches.
 bool NormPaysOff(const DeviceInfo& info, const Call& call);
 
-/// Whether a work-group of this tile can hold its rows in registers.
+/// Whether the call has a norm, and a work-group of this tile can hold its rows in registers.
 bool CanNormalize(const Tile& tile, const Call& call);
+
+/// Keeps the tiles that can normalise and, as a last resort, the one that needs the least.
+void KeepTilesForNorm(std::vector<Tile>& tiles, const Call& call);
+
+/// For a tile that cannot normalise.
+void AddSeparateNorm(DispatchList& launch, const Call& call);
 
 void DefineNorm(ProgramSource& source, const Tile& tile, const Call& call);
 
