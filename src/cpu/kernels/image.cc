@@ -124,12 +124,17 @@ std::unique_ptr<Launch> SpecializePool(const Call& call, const Machine& machine)
       for (int64_t row = begin; row < end; ++row) {
         const Reach z = reaches[0][row % rows / out.Height()];
         const Reach y = reaches[1][row % out.Height()];
-        const float* from =
-            arguments.inputs[0].As<float>() + row / rows * image_size + z.offset + y.offset;
+        const int64_t start = row / rows * image_size + z.offset + y.offset;
         for (const Reach& x : reaches[2]) {
-          combine(from + x.offset,
-                  {{z.taps, y.taps, x.taps}, tap_strides, x.windows, x.window_stride}, in.channels,
-                  z.divisor * y.divisor * x.divisor, to);
+          const int64_t divisor = z.divisor * y.divisor * x.divisor;
+          if (image_size > 0) {
+            combine(arguments.inputs[0].As<float>() + start + x.offset,
+                    {{z.taps, y.taps, x.taps}, tap_strides, x.windows, x.window_stride},
+                    in.channels, divisor, to);
+          } else {
+            // An empty input is null. Nothing is read then, but the address must bear an offset.
+            combine(to, {{0, 0, 0}, {}, x.windows, 0}, in.channels, divisor, to);
+          }
           to += x.windows * in.channels;
         }
       }

@@ -111,9 +111,10 @@ void RunPass(const Pass& pass, CombineFunction combine, int64_t size, int64_t di
     for (; i < end; ++i) {
       const Taps taps{{1, 1, std::min(pass.piece_length, pass.extent - start)}, {0, 0, pass.inner}};
       const int64_t first = (outer * pass.extent + start) * pass.inner + column;
-      combine(pass.extent > 0 ? from + first * size : nullptr, taps,
-              std::min(width, pass.inner - column), divisor,
-              to + (line * pass.inner + column) * size);
+      std::byte* target = to + (line * pass.inner + column) * size;
+      // An empty input is null. Nothing is read then, but the address must bear an offset.
+      combine(pass.extent > 0 ? from + first * size : target, taps,
+              std::min(width, pass.inner - column), divisor, target);
       if ((column += width) < pass.inner) continue;
       column = 0;
       ++line;
