@@ -132,22 +132,25 @@ void PlanSoftmax(const Call& call, const Sources& sources, DispatchList& launch)
   CoverLines(lines, dispatch, launch.GetContext());
 }
 
-Sources NormalizeSources(const Call& call) {
-  ProgramSource source = UnarySource("normalize.cl", call);
-  return {source.Tensor("scale", DType::kFloat32).Tensor("bias", DType::kFloat32)};
-}
+Sources NormalizeSources(const Call& call) { return {NormalizeSource(call)}; }
 
-void PlanNormalize(const Call& call, const Sources& /*sources*/, DispatchList& launch) {
+void PlanNormalize(const Call& call, const Sources& sources, DispatchList& launch) {
   const auto bind = [](Dispatch& dispatch) { dispatch.Input(0).Input(1).Input(2).Output(0); };
-  AddNormalize(call, bind, launch);
+  AddNormalize(sources[0], call, bind, launch);
 }
 
 }  // namespace
 
-void AddNormalize(const Call& call, FunctionRef<void(Dispatch&)> bind, DispatchList& launch) {
+ProgramSource NormalizeSource(const Call& call) {
+  ProgramSource source = UnarySource("normalize.cl", call);
+  return source.Tensor("scale", DType::kFloat32).Tensor("bias", DType::kFloat32);
+}
+
+void AddNormalize(const ProgramSource& source, const Call& call, FunctionRef<void(Dispatch&)> bind,
+                  DispatchList& launch) {
   const auto& normalize = *call.op.As<op::Normalize>();
   const Lines lines(call.inputs[0].Shape(), call.inputs[0].type.Rank() - 1);
-  Dispatch& dispatch = launch.Add(NormalizeSources(call)[0], "normalize_rows");
+  Dispatch& dispatch = launch.Add(source, "normalize_rows");
   bind(dispatch);
   dispatch.Int(lines.Count()).Int(lines.length).Float(normalize.epsilon);
   dispatch.Int(normalize.subtract_mean).Int(call.Has(1)).Int(call.Has(2));

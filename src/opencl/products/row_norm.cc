@@ -59,7 +59,7 @@ void AddSeparateNorm(DispatchList& launch, const Call& call) {
       call.op.As<NormalizedMatMul>()->normalize,
       {call.outputs[0], {call.Has(NormalizedMatMul::kGain)}, {call.Has(NormalizedMatMul::kShift)}},
       {call.outputs[1]}};
-  AddNormalize(norm, bind, launch);
+  AddNormalize(NormalizeSource(norm), norm, bind, launch);
 }
 
 void DefineNorm(ProgramSource& source, const Tile& tile, const Call& call) {
