@@ -61,10 +61,12 @@ constexpr KnownGap kGaps[] = {
     {"test_attention_4d_with_past_and_present_qk_matmul_bias_?d_mask_causal_opset*", "wrong answer",
      true},
     {"test_onehot_negative_indices_opset9*", "wrong answer", true},
-    {"test_resize_*_T1_?(u)int*", "wrong answer", true},
+    {"test_resize_*@(linear|cubic|tf_crop)*_T1_?(u)int*", "wrong answer", true},
 
     // Likewise. The specification leaves open what a real outside an integer type's range becomes.
     {"test_@(castlike|reduce_log_sum|shrink)_*_T?(2)_?(u)int*", "wrong answer", true},
+
+    // Likewise. Pooling has no float64.
     {"test_maxpool_*_T_float64", "it does not support float64", true},
 
     // In ONNX 1.12 the data of these says uint16 where the model says bfloat16.
