@@ -41,7 +41,7 @@ need_build_packages() {
   compgen -G '/etc/OpenCL/vendors/*.icd' >/dev/null || driver=(pocl-opencl-icd)
   need_packages build-essential cmake ninja-build git ca-certificates libdlpack-dev libfmt-dev \
     libhwy-dev libprotozero-dev opencl-c-headers ocl-icd-opencl-dev libcli11-dev \
-    nlohmann-json3-dev libstb-dev "${driver[@]}" "$@"
+    nlohmann-json3-dev libstb-dev libxxhash-dev "${driver[@]}" "$@"
 }
 
 # Configures build/ with the given CMake options. An existing one keeps its generator.

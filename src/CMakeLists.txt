@@ -37,7 +37,7 @@ target_link_libraries(tensorrt_internal_headers INTERFACE dlpack::dlpack fmt::fm
 
 tensorrt_add_folder(base)
 tensorrt_add_folder(device HOT_SOURCES dltensor.cc host_device_api.cc ndarray.cc)
-tensorrt_add_folder(graph)
+tensorrt_add_folder(graph HOT_SOURCES winograd_limits.cc)
 tensorrt_add_folder(cpu HOT)
 target_include_directories(tensorrt_cpu SYSTEM
                            PRIVATE $<TARGET_PROPERTY:hwy::hwy,INTERFACE_INCLUDE_DIRECTORIES>)
@@ -58,7 +58,8 @@ if(USE_OPENCL)
     $<$<BOOL:${USE_OPENCL_LINK_LOADER}>:TENSORRT_USE_OPENCL_LINK_LOADER>)
 endif()
 
-tensorrt_add_folder(formats)
+tensorrt_add_folder(formats HOT_SOURCES checksum.cc)
+target_include_directories(tensorrt_formats SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_link_libraries(tensorrt_formats PRIVATE nlohmann_json::nlohmann_json)
 tensorrt_add_folder(runtime HOT_SOURCES output_slot.cc session.cc)
 tensorrt_add_folder(executor HOT_SOURCES graph_executor.cc)

@@ -125,7 +125,8 @@ TENSORRT_API tensorrt_status tensorrt_load_options_create(tensorrt_load_options*
 TENSORRT_API void tensorrt_load_options_release(tensorrt_load_options* options);
 
 /* library                              the path of a TVM graph's kernels
- * allow_native_code, verify_weights    "true" or "false"
+ * allow_native_code, map_file,
+ * verify_weights                       "true" or "false"
  * max_rank, max_nesting, max_nodes,
  * max_folded_bytes, max_memory_bytes   a whole number */
 TENSORRT_API tensorrt_status tensorrt_load_options_set(tensorrt_load_options* options,
@@ -167,7 +168,7 @@ TENSORRT_API tensorrt_status tensorrt_model_load_memory(const void* data, size_t
                                                         const tensorrt_load_options* options,
                                                         tensorrt_model** model);
 
-/* Maps a range of an open file, such as an Android asset. The caller may then close it. */
+/* Reads a range of an open file, such as an Android asset. The caller may then close it. */
 TENSORRT_API tensorrt_status tensorrt_model_load_descriptor(int descriptor, uint64_t offset,
                                                             uint64_t bytes,
                                                             const tensorrt_load_options* options,

@@ -40,6 +40,13 @@ struct DeviceMemoryStats {
 /// What device work does to a tensor. `kWrite` promises to overwrite all of it.
 enum class Access { kRead, kWrite, kReadWrite };
 
+/// Where a `DLTensor::data` really lies, which tells whether two tensors overlap.
+struct MemoryOrigin {
+  const void* allocation = nullptr;  ///< Null for the host's memory, where `offset` is an address.
+  uint64_t offset = 0;
+  bool is_write_only = false;  ///< For kernels.
+};
+
 /// Memory, copies and streams of one kind of device. Every method is thread-safe.
 class TENSORRT_API DeviceAPI {
  public:
@@ -84,6 +91,9 @@ class TENSORRT_API DeviceAPI {
   /// Makes an allocation host-visible and returns its first byte, the same for its whole life.
   /// Throws by default. `NDArray::GetNativePtr` states the contract.
   virtual void* GetNativePtr(DLDevice device, void* data);
+
+  /// Throws if `data` is not memory of this device. By default it is a whole allocation.
+  virtual MemoryOrigin Locate(DLDevice device, void* data);
 
   /// These bracket kernels that use `tensor`. For host-visible memory they queue the hand-over to
   /// the device and back, and otherwise do nothing. Pairs may nest. The host may use the memory

@@ -16,20 +16,20 @@ namespace tensorrt {
 /// A checked and optimised model, not yet tied to a device. Immutable, thread-safe, cheap to copy.
 class TENSORRT_API Model {
  public:
-  /// An ONNX model, a plan, or a graph or library from TVM, told apart by content. The file may be
-  /// replaced or removed afterwards, but plans and libraries stay mapped and must not be written to
-  /// in place.
+  /// An ONNX model, a plan, or a graph or library from TVM, told apart by content. The model owes
+  /// nothing to its files afterwards, unless `map_file` is set.
   static Model Load(const std::string& path, const LoadOptions& options = {});
 
   /// Copies what it needs, unless it is given an `owner` that keeps `data` alive and unchanged.
   static Model Load(const void* data, size_t bytes, const LoadOptions& options = {},
                     std::shared_ptr<const void> owner = nullptr);
 
-  /// Maps a range of an open file, such as an Android asset. The caller may then close it.
+  /// Reads a range of an open file, such as an Android asset. The caller may then close it.
   static Model LoadFromDescriptor(int descriptor, uint64_t offset, uint64_t bytes,
                                   const LoadOptions& options = {});
 
-  /// Writes a plan, atomically. It runs on every device.
+  /// Writes a plan, atomically. It runs on every device. Throws if that would replace a file that
+  /// the model or its weights were read from.
   void SavePlan(const std::string& path) const;
 
   /// Also stores the weights as an executor with these options packs them on this machine.
@@ -40,6 +40,10 @@ class TENSORRT_API Model {
   /// this model or a copy of it.
   const std::vector<TensorInfo>& Inputs() const;
   const std::vector<TensorInfo>& Outputs() const;
+
+  /// The absolute paths of the files that it was read from: with external data, weights and
+  /// kernels.
+  std::vector<std::string> Files() const;
 
  private:
   struct Impl;

@@ -50,7 +50,8 @@ struct LoadOptions {
   /// arrays that are on the CPU, so they must not change afterwards.
   std::map<std::string, NDArray> weights{};
 
-  /// Also compares a plan's weights with their checksums, which reads the whole file.
+  /// A plan's weights are always compared with their checksums. Those that are used in place are
+  /// compared when an executor first needs them, unless this asks for all of them at load.
   bool verify_weights = false;
 
   /// The shared library that holds the kernels of a TVM graph or Relay executable.
@@ -63,6 +64,10 @@ struct LoadOptions {
   /// By the name of an ONNX operator ("domain.Type"), or of a function that a TVM graph or library
   /// calls. They take precedence over what has the same name.
   std::map<std::string, CustomKernel> kernels{};
+
+  /// Uses a plan or a TVM library where it lies in its file, which starts sooner than a copy. Only
+  /// for a file that nothing will write to or cut short, such as an Android asset.
+  bool map_file = false;
 };
 
 enum class Precision {

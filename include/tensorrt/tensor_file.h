@@ -31,13 +31,16 @@ struct WeightOptions {
                         DLDataType dtype)>
       destination{};
   ProgressCallback progress{};  ///< Counts bytes.
-  bool verify = false;          ///< First compares a tensor cache's shards with their checksums.
+  bool verify = true;  ///< Compares a tensor cache's shards with their checksums as it reads them.
 };
 
 /// Reads TVM `.params`, safetensors, or a tensor cache given by its index or its folder; the format
 /// is told by the content. Beyond the destinations it holds only one small chunk at a time.
 TENSORRT_API std::map<std::string, NDArray> LoadWeights(const std::string& path,
                                                         const WeightOptions& options = {});
+
+/// The absolute paths of the files that `LoadWeights` filled any of these arrays from.
+TENSORRT_API std::vector<std::string> FilesOf(const std::map<std::string, NDArray>& weights);
 
 enum class WeightFormat {
   kParams,

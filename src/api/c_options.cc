@@ -78,6 +78,8 @@ void Apply(const Setting& setting, LoadOptions& options) {
     options.allow_native_code = setting.Flag();
   } else if (setting.Is("verify_weights")) {
     options.verify_weights = setting.Flag();
+  } else if (setting.Is("map_file")) {
+    options.map_file = setting.Flag();
   } else if (setting.Is("max_rank")) {
     options.limits.max_rank = setting.Whole<int>();
   } else if (setting.Is("max_nesting")) {

@@ -106,7 +106,9 @@ Completion Executor::RunAsync() {
   Idle().cancelled = false;
   return Guarded("starting a run", [impl = impl_.get()] {
     impl->runner.Prepare();
-    if (impl->facts.kind != ExecutorKind::kGraph || IsHost(impl->session->Device())) {
+    const bool can_wait =
+        impl->facts.kind != ExecutorKind::kGraph || IsHost(impl->session->Device());
+    if (can_wait && !impl->session->SharesQueueWithApp()) {
       return impl->runner.Start([impl] { impl->Run(nullptr); });
     }
     // Queued here, the work starts sooner, and precedes whatever the app queues next.

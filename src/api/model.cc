@@ -10,6 +10,7 @@
 #include "base/foreign_file.h"
 #include "cpu/backend.h"
 #include "formats/plan_container.h"
+#include "formats/weight_reader.h"
 #include "onnx/import.h"
 #include "passes/image_input.h"
 #include "passes/optimize.h"
@@ -20,42 +21,33 @@
 
 namespace tensorrt {
 
-struct Model::Impl {
-  Impl(Plan new_plan, const Limits& new_limits)
-      : plan(std::move(new_plan)), signature(plan.graph), limits(new_limits) {}
-  Impl(vm::ImportedCode new_code, const Limits& new_limits)
-      : code(std::move(new_code)), signature(code->inputs, code->outputs), limits(new_limits) {}
-
-  Plan plan;
-  std::optional<vm::ImportedCode> code;
-  Signature signature;
-  Limits limits;
-};
-
 namespace {
 
-Model LoadFromTvm([[maybe_unused]] const onnx::Source& source,
-                  [[maybe_unused]] const LoadOptions& options) {
+// What a model file comes down to: a graph, or else bytecode.
+struct Content {
+  Plan plan{};
+  std::optional<vm::ImportedCode> code{};
+};
+
+Content LoadFromTvm([[maybe_unused]] const onnx::Source& source,
+                    [[maybe_unused]] const LoadOptions& options) {
 #ifdef TENSORRT_USE_TVM
   tvm::Artefact artefact = tvm::OpenArtefact(source.bytes, source.path, options);
   if (!artefact.vm_executable.empty()) {
-    return ModelAccess::FromCode(
-        tvm::relay::Import(artefact.vm_executable, artefact.library, options), options.limits);
+    return {.code = tvm::relay::Import(artefact.vm_executable, artefact.library, options)};
   }
   Graph graph = tvm::Import(std::move(artefact), options);
   for (const auto& [name, image] : options.image_inputs) ApplyImageInput(graph, name, image);
-  return ModelAccess::FromGraph(std::move(graph), options.limits);
+  return {{std::move(graph)}};
 #else
   Fail(ErrorCode::kUnsupported, "it may be from TVM, but the library was built with USE_TVM off");
 #endif
 }
 
 // Only a plan has a use for the owner: ONNX weights lie unaligned, and are always copied.
-Model LoadSource(const onnx::Source& source, const LoadOptions& options,
-                 const std::shared_ptr<const void>& owner) {
-  if (plan::IsPlan(source.bytes)) {
-    return ModelAccess::FromPlan(ReadPlan(source.bytes, owner, options), options.limits);
-  }
+Content LoadContent(const onnx::Source& source, const LoadOptions& options,
+                    const std::shared_ptr<const void>& owner) {
+  if (plan::IsPlan(source.bytes)) return {ReadPlan(source.bytes, {owner, source.file}, options)};
   RejectForeignFile(source.bytes);
   if (tvm::IsArtefact(source.bytes)) return LoadFromTvm(source, options);
   if (!options.library.empty()) {
@@ -67,7 +59,7 @@ Model LoadSource(const onnx::Source& source, const LoadOptions& options,
   Graph graph = onnx::Import(source, options, *folder);
   for (const auto& [name, image] : options.image_inputs) ApplyImageInput(graph, name, image);
   Optimize(graph, *folder, options.limits);
-  return ModelAccess::FromGraph(std::move(graph), options.limits);
+  return {{std::move(graph)}};
 #else
   Fail(ErrorCode::kUnsupported, "it is no plan, and the library was built with USE_ONNX off");
 #endif
@@ -75,12 +67,47 @@ Model LoadSource(const onnx::Source& source, const LoadOptions& options,
 
 }  // namespace
 
+struct Model::Impl {
+  Impl(Content content, const Limits& new_limits, FileList new_files = {})
+      : plan(std::move(content.plan)),
+        code(std::move(content.code)),
+        signature(code ? Signature(code->inputs, code->outputs) : Signature(plan.graph)),
+        limits(new_limits),
+        files(std::move(new_files)) {}
+
+  /// `files` is what holds the source.
+  static Model Load(onnx::Source source, FileList files, const LoadOptions& options,
+                    const std::shared_ptr<const void>& owner) {
+    source.files_read = &files;
+    Content content = LoadContent(source, options, owner);
+    if (!options.library.empty()) files.push_back(IdentifyFile(options.library));
+    for (FileIdentity& file : weights::FilesOf(options.weights)) files.push_back(std::move(file));
+    return Model(
+        std::make_shared<const Impl>(std::move(content), options.limits, std::move(files)));
+  }
+
+  void RequireNoSource(const std::string& path) const {
+    for (const FileIdentity& file : files) {
+      if (!file.IsAt(path)) continue;
+      Fail(ErrorCode::kInvalidArgument,
+           "the model was read from {}, which it would replace; choose another path", Quoted(path));
+    }
+  }
+
+  Plan plan;
+  std::optional<vm::ImportedCode> code;
+  Signature signature;
+  Limits limits;
+  FileList files;
+};
+
 Model::Model(std::shared_ptr<const Impl> impl) : impl_(std::move(impl)) {}
 
 Model Model::Load(const std::string& path, const LoadOptions& options) {
   const auto file = std::make_shared<const MappedFile>(path);
   try {
-    return LoadSource({file->Bytes(), path, file.get()}, options, file);
+    return Impl::Load({file->Bytes(), path, file.get()}, {IdentifyFile(path)}, options,
+                      options.map_file ? file : nullptr);
   } catch (const std::exception&) {
     RethrowWithContext("cannot load " + Quoted(path));
   }
@@ -90,7 +117,7 @@ Model Model::Load(const void* data, size_t bytes, const LoadOptions& options,
                   std::shared_ptr<const void> owner) {
   try {
     if (data == nullptr) Fail(ErrorCode::kInvalidArgument, "the data is null");
-    return LoadSource({{static_cast<const std::byte*>(data), bytes}}, options, owner);
+    return Impl::Load({{static_cast<const std::byte*>(data), bytes}}, {}, options, owner);
   } catch (const std::exception&) {
     RethrowWithContext("cannot load the model from memory");
   }
@@ -100,7 +127,8 @@ Model Model::LoadFromDescriptor(int descriptor, uint64_t offset, uint64_t bytes,
                                 const LoadOptions& options) {
   try {
     const auto file = std::make_shared<const MappedFile>(descriptor, offset, bytes);
-    return LoadSource({file->Bytes(), {}, file.get()}, options, file);
+    return Impl::Load({file->Bytes(), {}, file.get()}, {IdentifyFile(descriptor)}, options,
+                      options.map_file ? file : nullptr);
   } catch (const std::exception&) {
     RethrowWithContext("cannot load the model from a file descriptor");
   }
@@ -108,7 +136,9 @@ Model Model::LoadFromDescriptor(int descriptor, uint64_t offset, uint64_t bytes,
 
 void Model::SavePlan(const std::string& path) const {
   try {
-    WritePlan(path, ModelAccess::GraphOf(*this));
+    const Graph& graph = ModelAccess::GraphOf(*this);
+    impl_->RequireNoSource(path);
+    WritePlan(path, graph);
   } catch (const std::exception&) {
     RethrowWithContext("cannot save the plan");
   }
@@ -117,6 +147,7 @@ void Model::SavePlan(const std::string& path) const {
 void Model::SavePlan(const std::string& path, const ExecutorOptions& pack_for) const {
   try {
     const Graph& graph = ModelAccess::GraphOf(*this);
+    impl_->RequireNoSource(path);
     const DeviceParts parts = PrepareDeviceParts(*this, pack_for);
     WritePlan(path, graph, parts.packed, parts.cache);
   } catch (const std::exception&) {
@@ -127,16 +158,16 @@ void Model::SavePlan(const std::string& path, const ExecutorOptions& pack_for) c
 const std::vector<TensorInfo>& Model::Inputs() const { return impl_->signature.Inputs(); }
 const std::vector<TensorInfo>& Model::Outputs() const { return impl_->signature.Outputs(); }
 
+std::vector<std::string> Model::Files() const { return PathsOf(impl_->files); }
+
 Model ModelAccess::FromGraph(Graph graph, const Limits& limits) {
-  return FromPlan({std::move(graph)}, limits);
+  return Model(std::make_shared<const Model::Impl>(Content{{std::move(graph)}}, limits));
 }
 
-Model ModelAccess::FromPlan(Plan plan, const Limits& limits) {
-  return Model(std::make_shared<const Model::Impl>(std::move(plan), limits));
-}
-
-Model ModelAccess::FromCode(vm::ImportedCode code, const Limits& limits) {
-  return Model(std::make_shared<const Model::Impl>(std::move(code), limits));
+const Graph& ModelAccess::GraphOf(const Model& model) {
+  const Plan& plan = PlanOf(model);
+  plan.weights.pending.CheckAll();
+  return plan.graph;
 }
 
 const Plan& ModelAccess::PlanOf(const Model& model) {

@@ -15,11 +15,8 @@ struct ImportedCode;
 struct ModelAccess {
   /// Takes the graph as it is: no pass runs.
   static Model FromGraph(Graph graph, const Limits& limits = {});
-  static Model FromPlan(Plan plan, const Limits& limits);
-  static Model FromCode(vm::ImportedCode code, const Limits& limits);
-
-  /// These two throw for a model that is bytecode.
-  static const Graph& GraphOf(const Model& model) { return PlanOf(model).graph; }
+  /// These two throw for a model that is bytecode. The first also makes a plan's pending checks.
+  static const Graph& GraphOf(const Model& model);
   static const Plan& PlanOf(const Model& model);
 
   /// Null for a model that is a graph.

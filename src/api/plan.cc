@@ -11,9 +11,9 @@
 namespace tensorrt {
 namespace {
 
-constexpr std::string_view kKnownTags[] = {plan::kGraphTag, plan::kConstantsTag,
+constexpr std::string_view kKnownTags[] = {plan::kGraphTag,       plan::kConstantsTag,
                                            plan::kPackedIndexTag, plan::kPackedDataTag,
-                                           plan::kProgramsTag};
+                                           plan::kProgramsTag,    plan::kHashesTag};
 
 std::string LibraryVersion() { return GetLibraryInfo()["VERSION"]; }
 
@@ -37,16 +37,18 @@ void CheckOptionsApply(const Graph& graph, const LoadOptions& options) {
 
 }  // namespace
 
-Plan ReadPlan(std::span<const std::byte> file, std::shared_ptr<const void> owner,
+Plan ReadPlan(std::span<const std::byte> file, const plan::Holder& holder,
               const LoadOptions& options) {
-  const plan::Container container(file, std::move(owner), kKnownTags, options.verify_weights);
-  Graph graph = plan::ReadGraph(container, options.limits);
+  const plan::Container container(file, kKnownTags);
+  SavedWeights weights;
+  Graph graph = plan::ReadGraph(container, holder, options.limits, LibraryVersion(), weights);
+  if (options.verify_weights) weights.pending.CheckAll();
   CheckOptionsApply(graph, options);
   CacheEntries cache = plan::ReadPrograms(container);
   const auto is_binary = [](const auto& entry) { return entry.first.first != kTuningKind; };
   const auto binaries = static_cast<size_t>(std::count_if(cache.begin(), cache.end(), is_binary));
   if (!options.allow_native_code) std::erase_if(cache, is_binary);
-  return {std::move(graph), plan::ReadPackedWeights(container, LibraryVersion()),
+  return {std::move(graph), std::move(weights),
           std::make_shared<const CacheEntries>(std::move(cache)), binaries,
           options.allow_native_code};
 }

@@ -7,8 +7,9 @@
 #include <span>
 #include <string>
 
+#include "formats/plan_arrays.h"
+#include "formats/saved_weights.h"
 #include "graph/graph.h"
-#include "graph/packed_weights.h"
 #include "graph/plan_cache.h"
 
 // Assembles plan files from the sections that their owners write.
@@ -17,14 +18,14 @@ namespace tensorrt {
 
 struct Plan {
   Graph graph;
-  PackedWeights packed{};
+  SavedWeights weights{};
   std::shared_ptr<const CacheEntries> cache{};  ///< Without binaries, unless they are allowed.
   size_t binaries = 0;                          ///< Of programs, in the file.
   bool allows_binaries = false;
 };
 
-/// The result keeps `owner`, if that lets it use `file` in place.
-Plan ReadPlan(std::span<const std::byte> file, std::shared_ptr<const void> owner,
+/// The result keeps the holder's owner, if that lets it use `file` in place.
+Plan ReadPlan(std::span<const std::byte> file, const plan::Holder& holder,
               const LoadOptions& options);
 
 void WritePlan(const std::string& path, const Graph& graph, const PackedWeights& packed = {},

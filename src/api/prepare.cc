@@ -59,7 +59,7 @@ std::shared_ptr<const Program> PrepareProgram(const Model& model, const Executor
   const Plan& plan = ModelAccess::PlanOf(model);
   const Backends backends = CreateBackends(options, {plan.cache, kept ? &kept->cache : nullptr});
   return std::make_shared<const Program>(plan.graph, backends.target, backends.host, options,
-                                         &plan.packed, kept ? &kept->packed : nullptr,
+                                         &plan.weights, kept ? &kept->packed : nullptr,
                                          ModelAccess::MemoryLimitOf(model));
 }
 

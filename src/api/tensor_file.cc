@@ -85,6 +85,10 @@ std::map<std::string, NDArray> LoadWeights(const std::string& path, const Weight
   }
 }
 
+std::vector<std::string> FilesOf(const std::map<std::string, NDArray>& weights) {
+  return PathsOf(weights::FilesOf(weights));
+}
+
 void SaveWeights(const std::string& path, const std::map<std::string, NDArray>& weights,
                  WeightFormat format) {
   try {

@@ -8,6 +8,8 @@
 #include <atomic>
 #include <cerrno>
 #include <cstdio>
+#include <cstdlib>
+#include <memory>
 #include <system_error>
 #include <utility>
 
@@ -39,9 +41,44 @@ uint64_t SizeOfRegularFile(int descriptor, const std::string& name) {
   return status.st_size;
 }
 
+FileIdentity IdentityOf(const struct stat& status, std::string path = {}) {
+  return {std::move(path), status.st_dev, status.st_ino, static_cast<uint64_t>(status.st_size),
+          int64_t{status.st_mtim.tv_sec} * 1'000'000'000 + status.st_mtim.tv_nsec};
+}
+
 size_t OffsetInPage(uint64_t position) { return position % sysconf(_SC_PAGESIZE); }
 
 }  // namespace
+
+bool FileIdentity::IsAt(const std::string& other_path) const {
+  struct stat status {};
+  if (stat(other_path.c_str(), &status) != 0) return false;
+  const FileIdentity other = IdentityOf(status);
+  return device == other.device && inode == other.inode && bytes == other.bytes &&
+         changed_ns == other.changed_ns;
+}
+
+FileIdentity IdentifyFile(const std::string& path) {
+  struct stat status {};
+  const std::unique_ptr<char, void (*)(void*)> real(realpath(path.c_str(), nullptr), std::free);
+  if (stat(path.c_str(), &status) != 0) FailWithErrno("open", path);
+  return IdentityOf(status, real ? real.get() : path);
+}
+
+FileIdentity IdentifyFile(int descriptor) {
+  struct stat status {};
+  if (fstat(descriptor, &status) != 0)
+    FailWithErrno("read", fmt::format("descriptor {}", descriptor));
+  return IdentityOf(status);
+}
+
+std::vector<std::string> PathsOf(const FileList& files) {
+  std::vector<std::string> paths;
+  for (const FileIdentity& file : files) {
+    if (!file.path.empty()) paths.push_back(file.path);
+  }
+  return paths;
+}
 
 InputFile::InputFile(std::string path) : path_(std::move(path)) {
   // Without O_NONBLOCK, opening a named pipe would wait for a writer.

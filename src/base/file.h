@@ -4,8 +4,28 @@
 #include <cstdint>
 #include <span>
 #include <string>
+#include <vector>
 
 namespace tensorrt {
+
+/// A file as it was when it was read, which can be known again under any of its names.
+struct FileIdentity {
+  std::string path;  ///< Absolute; empty for a descriptor.
+  uint64_t device = 0;
+  uint64_t inode = 0;
+  uint64_t bytes = 0;
+  int64_t changed_ns = 0;  ///< Tells it from a later file that is given the same inode.
+
+  bool IsAt(const std::string& other_path) const;
+};
+
+using FileList = std::vector<FileIdentity>;
+
+/// Throws, naming the path and the cause, if there is no such file.
+FileIdentity IdentifyFile(const std::string& path);
+FileIdentity IdentifyFile(int descriptor);
+
+std::vector<std::string> PathsOf(const FileList& files);
 
 /// A regular file, read at any offset.
 class InputFile {

@@ -111,6 +111,10 @@ void StoreReal(void* data, DType dtype, int64_t index, double value) {
       return Store(data, index, FloatToBFloat16(static_cast<float>(value)));
     case DType::kBool:
       return Store<uint8_t>(data, index, value != 0 ? 1 : 0);
+    case DType::kUInt64:
+      if (value >= 0x1p63)
+        return Store(data, index, value < 0x1p64 ? static_cast<uint64_t>(value) : UINT64_MAX);
+      [[fallthrough]];
     default:
       return StoreInteger(data, dtype, index, Truncate(value));
   }

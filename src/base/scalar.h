@@ -15,7 +15,8 @@ float BFloat16ToFloat(uint16_t bits);
 uint16_t FloatToBFloat16(float value);
 
 /// Element `index` of `data`, which need not be aligned. Reals become integers by truncation,
-/// clamped to the range of int64 with NaN as 0; integers narrow by wrapping around.
+/// clamped to the range of int64, or above it to that of a uint64 target, with NaN as 0. Integers
+/// narrow by wrapping around.
 double LoadReal(const void* data, DType dtype, int64_t index);
 int64_t LoadInteger(const void* data, DType dtype, int64_t index);
 void StoreReal(void* data, DType dtype, int64_t index, double value);

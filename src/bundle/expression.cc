@@ -35,6 +35,7 @@ std::string CastPattern(const Expr& expr, const Term& term) {
   if (term.dtype == DType::kFloat16) return "FromHalf(ToHalf((float){0}))";
   if (term.dtype == DType::kBFloat16) return "FromBFloat(ToBFloat((float){0}))";
   if (IsFloat(term.dtype) || !IsFloat(expr.terms[term.args[0]].dtype)) return "{0}";
+  if (term.dtype == DType::kUInt64) return "TruncateUnsigned({0})";
   // A microcontroller converts to 64 bits in software.
   return FitsInt32(expr, term.args[0]) ? "{0} == {0} ? (int32_t){0} : 0" : "Truncate({0})";
 }

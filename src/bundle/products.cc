@@ -234,6 +234,8 @@ std::string Write(const op::Attention& attention, KernelWriter& w) {
   w.Set("value_depth", attention.value_depth.Value());
   w.Set("scale", RealLiteral(attention.scale));
   w.Set("zeroes_masked_rows", attention.zero_masked_rows || attention.keys == 0);
+  w.Set("zeroes_nan_rows", attention.zero_nan_rows);
+  w.Set("replacing_mask", RealLiteral(attention.ReplacingMask()));
   std::string index;
   if (w.call.Has(3)) {
     const Extents mask = w.call.inputs[3].Shape();

@@ -101,7 +101,9 @@ void AddModelFlags(CLI::App& app, Arguments& arguments) {
       ->required();
   AddLoadFlags(app, arguments);
   app.add_flag("--verify-weights", arguments.load.verify_weights,
-               "Compare the weights of a plan or a tensor cache with their checksums");
+               "Check all of a mapped plan at load, and not each weight when it is needed");
+  app.add_flag("--map-file", arguments.load.map_file,
+               "Use a plan or a library in place; nothing may write to it meanwhile");
   app.add_option_function<std::string>(
          "--device",
          [&arguments](const std::string& name) {

@@ -162,7 +162,9 @@ Json LocalJob::Bench(std::vector<NDArray> inputs) {
 
 void Bench(const Arguments& arguments) {
   const std::unique_ptr<Job> job = StartJob(arguments);
-  Json report = job->Bench(ReadInputs(job->Inputs(), arguments.inputs));
+  auto [inputs, input_files] = ReadInputs(job->Inputs(), arguments.inputs);
+  job->RequireNoInput(arguments.trace, input_files);
+  Json report = job->Bench(std::move(inputs));
   const std::vector<KernelTiming> timings = EndToEnd(report["profile"]);
   if (!arguments.trace.empty()) WriteTrace(arguments.trace, timings);
   if (!arguments.profile) report.erase("profile");

@@ -50,7 +50,7 @@ struct Difference {
 
 void Compare(const Arguments& arguments) {
   const Model model = Model::Load(arguments.model, arguments.load);
-  std::vector<NDArray> inputs = ReadInputs(model.Inputs(), arguments.inputs);
+  std::vector<NDArray> inputs = ReadInputs(model.Inputs(), arguments.inputs).arrays;
   InventMissingInputs(model.Inputs(), inputs);
   const bool half = arguments.executor.precision == Precision::kFloat16;
   const double tolerance = arguments.tolerance.value_or(half ? 1e-2 : 1e-4);

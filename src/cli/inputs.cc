@@ -50,9 +50,10 @@ NDArray ReadAs(const TensorInfo& info, const std::string& path) {
 
 }  // namespace
 
-std::vector<NDArray> ReadInputs(const std::vector<TensorInfo>& infos,
-                                const std::vector<std::string>& specifications) {
-  std::vector<NDArray> inputs(infos.size());
+GivenInputs ReadInputs(const std::vector<TensorInfo>& infos,
+                       const std::vector<std::string>& specifications) {
+  GivenInputs given{std::vector<NDArray>(infos.size())};
+  auto& [inputs, files] = given;
   std::vector<std::string> unnamed;
   for (const std::string& specification : specifications) {
     const size_t index = FindNamed(infos, specification);
@@ -63,15 +64,15 @@ std::vector<NDArray> ReadInputs(const std::vector<TensorInfo>& infos,
     }
     const TensorInfo& info = infos[index];
     if (inputs[index].Defined()) Reject(fmt::format("input '{}' is given twice", info.name));
-    inputs[index] = ReadAs(info, specification.substr(info.name.size() + 1));
+    inputs[index] = ReadAs(info, files.emplace_back(specification.substr(info.name.size() + 1)));
   }
   size_t index = 0;
   for (const std::string& path : unnamed) {
     while (index < inputs.size() && (inputs[index].Defined() || infos[index].has_default)) ++index;
     if (index == inputs.size()) Reject(fmt::format("the model has no input left for '{}'", path));
-    inputs[index] = ReadAs(infos[index], path);
+    inputs[index] = ReadAs(infos[index], files.emplace_back(path));
   }
-  return inputs;
+  return given;
 }
 
 void SetInputs(Executor& executor, const std::vector<NDArray>& inputs) {

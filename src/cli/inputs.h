@@ -9,9 +9,14 @@
 
 namespace tensorrt::cli {
 
-/// The arrays that --input names, by input index, in the model's dtypes. The others are undefined.
-std::vector<NDArray> ReadInputs(const std::vector<TensorInfo>& infos,
-                                const std::vector<std::string>& specifications);
+struct GivenInputs {
+  /// What --input names, by input index, in the model's dtypes. The others are undefined.
+  std::vector<NDArray> arrays;
+  std::vector<std::string> files{};
+};
+
+GivenInputs ReadInputs(const std::vector<TensorInfo>& infos,
+                       const std::vector<std::string>& specifications);
 
 /// Makes up the inputs that are undefined: seeded random reals, and ones for integers, which suit
 /// masks and indices alike. A dynamic extent follows the given inputs, or else is 1.

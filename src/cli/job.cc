@@ -1,6 +1,9 @@
 #include "cli/job.h"
 
+#include <filesystem>
+
 #include "cli/commands.h"
+#include "cli/text.h"
 #include "cli/timed_run.h"
 
 namespace tensorrt::cli {
@@ -12,6 +15,18 @@ std::unique_ptr<Job> StartJob(const Arguments& arguments) {
   return job;
 }
 
+void Job::RequireNoInput(const std::string& path,
+                         const std::vector<std::string>& input_files) const {
+  for (const auto* files : {&files_, &input_files}) {
+    for (const std::string& file : *files) {
+      std::error_code missing;
+      if (!std::filesystem::equivalent(file, path, missing)) continue;
+      throw std::runtime_error(Printable(
+          "writing '" + path + "' would replace an input of this command; choose another path"));
+    }
+  }
+}
+
 LocalJob::LocalJob(const Arguments& arguments) : arguments_(arguments) {
   context_ms_ = Milliseconds([this] {
     NDArray::Empty({1}, {kDLUInt, 8, 1}, arguments_.executor.device);
@@ -21,6 +36,7 @@ LocalJob::LocalJob(const Arguments& arguments) : arguments_(arguments) {
 void LocalJob::Load(const std::string& path, const LoadOptions& options) {
   load_ms_ = Milliseconds([&] { model_ = Model::Load(path, options); });
   inputs_ = model_->Inputs();
+  files_ = model_->Files();
 }
 
 Executor LocalJob::Prepare() {

@@ -27,6 +27,9 @@ class Job {
 
   const std::vector<TensorInfo>& Inputs() const { return inputs_; }
 
+  /// Throws if writing `path` would replace one of the model's files, or one of `input_files`.
+  void RequireNoInput(const std::string& path, const std::vector<std::string>& input_files) const;
+
   /// Returns the text to print.
   virtual std::string Inspect() = 0;
 
@@ -36,6 +39,7 @@ class Job {
 
  protected:
   std::vector<TensorInfo> inputs_;
+  std::vector<std::string> files_;
 };
 
 /// Loads the model, on the server if --remote names one.

@@ -12,9 +12,8 @@ int main(int argc, char** argv) {
     if (std::optional<Arguments> arguments = ParseArguments(argc, argv)) {
       arguments->executor.progress = ShowProgress;
       if (!arguments->weights.empty()) {
-        arguments->load.weights = tensorrt::LoadWeights(
-            arguments->weights,
-            {.progress = ShowProgress, .verify = arguments->load.verify_weights});
+        arguments->load.weights =
+            tensorrt::LoadWeights(arguments->weights, {.progress = ShowProgress});
       }
       arguments->command(*arguments);
     }

@@ -25,7 +25,7 @@ RunResult LocalJob::Run(const std::vector<NDArray>& inputs) {
 
 void Run(const Arguments& arguments) {
   const std::unique_ptr<Job> job = StartJob(arguments);
-  const std::vector<NDArray> inputs = ReadInputs(job->Inputs(), arguments.inputs);
+  const auto [inputs, input_files] = ReadInputs(job->Inputs(), arguments.inputs);
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (inputs[i].Defined() || job->Inputs()[i].has_default) continue;
     throw std::runtime_error(fmt::format("input '{0}' is missing; pass --input {0}=FILE",
@@ -34,17 +34,22 @@ void Run(const Arguments& arguments) {
   const RunResult result = job->Run(inputs);
 
   const std::filesystem::path folder = arguments.output_dir;
+  const auto path_of = [&](size_t output) -> std::string {
+    return folder / fmt::format("output_{}.npy", output);
+  };
   std::error_code error;
   std::filesystem::create_directories(folder, error);
   if (error) {
     throw std::runtime_error(
         fmt::format("cannot create the folder '{}': {}", folder.string(), error.message()));
   }
+  for (size_t i = 0; i < result.outputs.size(); ++i) job->RequireNoInput(path_of(i), input_files);
+
   Table rows;
   Json outputs = Json::array();
   for (size_t i = 0; i < result.outputs.size(); ++i) {
     const std::string& name = result.names[i];
-    const std::string path = folder / fmt::format("output_{}.npy", i);
+    const std::string path = path_of(i);
     const NDArray& output = result.outputs[i];
     SaveTensor(path, output);
     rows.push_back({path, name, TypeText(output.DType(), output.Shape())});

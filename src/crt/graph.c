@@ -54,10 +54,23 @@ static TcrtStatus bind_port(TcrtGraph* graph, TcrtPort* port, const void* data, 
   return TCRT_OK;
 }
 
+static bool overlap(const void* a, size_t a_bytes, const void* b, size_t b_bytes) {
+  const uintptr_t distance = (uintptr_t)b - (uintptr_t)a;
+  return a_bytes > 0 && b_bytes > 0 && (distance < a_bytes || 0 - distance < b_bytes);
+}
+
 static bool bindings_overlap(const TcrtGraph* graph, const TcrtPort* a, const TcrtPort* b) {
-  const uintptr_t a_start = (uintptr_t)a->bound, b_start = (uintptr_t)b->bound;
-  return a->bound && b->bound && a_start < b_start + entry_of(graph, b)->bytes &&
-         b_start < a_start + entry_of(graph, a)->bytes;
+  return a->bound && b->bound &&
+         overlap(a->bound, entry_of(graph, a)->bytes, b->bound, entry_of(graph, b)->bytes);
+}
+
+void tcrt_graph_note_write(const TcrtGraph* graph, const TcrtEntry* written, const void* data) {
+  for (uint32_t i = 0; i < graph->input_count + graph->output_count; ++i) {
+    TcrtEntry* entry = entry_of(graph, &graph->inputs[i]);
+    if (overlap(entry->home, entry->bytes, data, written->bytes)) {
+      entry->is_lost = entry->root != written->root;
+    }
+  }
 }
 
 // Not done when binding, where swapping two buffers makes them overlap for a moment.
@@ -125,13 +138,16 @@ const TcrtTensor* tcrt_graph_output(const TcrtGraph* graph, size_t index) {
 TcrtStatus tcrt_graph_set_input(TcrtGraph* graph, size_t index, const void* data, size_t bytes) {
   TcrtPort* port = input_port(graph, index);
   if (!fits(graph, port, data, bytes) || is_constant(graph, port)) return TCRT_INVALID_ARGUMENT;
-  if (bytes > 0) memmove(entry_of(graph, port)->home, data, bytes);
+  const TcrtEntry* entry = entry_of(graph, port);
+  if (bytes > 0) memmove(entry->home, data, bytes);
+  tcrt_graph_note_write(graph, entry, entry->home);
   return bind_port(graph, port, NULL, 0);
 }
 
 TcrtStatus tcrt_graph_get_output(const TcrtGraph* graph, size_t index, void* data, size_t bytes) {
   const TcrtPort* port = output_port(graph, index);
   if (!fits(graph, port, data, bytes)) return TCRT_INVALID_ARGUMENT;
+  if (tcrt_entry_is_lost(entry_of(graph, port))) return TCRT_OVERWRITTEN;
   if (bytes > 0) memmove(data, entry_of(graph, port)->tensor.data, bytes);
   return TCRT_OK;
 }
@@ -147,6 +163,16 @@ TcrtStatus tcrt_graph_bind_output(TcrtGraph* graph, size_t index, void* data, si
 TcrtStatus tcrt_graph_run(TcrtGraph* graph, TcrtError* error) {
   if (!graph->bindings_checked && check_bindings(graph, error) != TCRT_OK) {
     return TCRT_INVALID_ARGUMENT;
+  }
+  for (const TcrtPort* input = graph->inputs; input < graph->outputs; ++input) {
+    if (!tcrt_entry_is_lost(entry_of(graph, input))) continue;
+    tcrt_fail(error, TCRT_OVERWRITTEN, "a run has overwritten this input, so set it again: ");
+    tcrt_error_add_json(error, graph->nodes[input->node].name);
+    return TCRT_OVERWRITTEN;
+  }
+  for (uint32_t i = 0; i < graph->entry_count; ++i) {
+    const TcrtEntry* entry = &graph->entries[i];
+    if (entry->role == TCRT_ROLE_COMPUTED) tcrt_graph_note_write(graph, entry, entry->tensor.data);
   }
   for (uint32_t i = 0; i < graph->node_count; ++i) {
     const TcrtStatus status = graph->nodes[i].kernel ? run_node(graph, i) : TCRT_OK;

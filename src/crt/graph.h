@@ -73,9 +73,13 @@ TcrtStatus tcrt_graph_find_input(const TcrtGraph* graph, const char* name, size_
 const TcrtTensor* tcrt_graph_input(const TcrtGraph* graph, size_t index);
 const TcrtTensor* tcrt_graph_output(const TcrtGraph* graph, size_t index);
 
-/// These copy. `bytes` is the tensor's size. Setting an input ends its binding.
+/// These copy. `bytes` is the tensor's size. Setting an input ends its binding. An output whose
+/// memory has since gone to an input gives TCRT_OVERWRITTEN.
 TcrtStatus tcrt_graph_set_input(TcrtGraph* graph, size_t index, const void* data, size_t bytes);
 TcrtStatus tcrt_graph_get_output(const TcrtGraph* graph, size_t index, void* data, size_t bytes);
+
+/// For code that fills the memory at `data` with the tensor `written` by other means.
+void tcrt_graph_note_write(const TcrtGraph* graph, const TcrtEntry* written, const void* data);
 
 /// Makes runs read or write the caller's memory, until the next binding; NULL ends it. `data` is
 /// aligned for the element type, and `bytes` is the tensor's size.
@@ -83,7 +87,7 @@ TcrtStatus tcrt_graph_bind_input(TcrtGraph* graph, size_t index, const void* dat
 TcrtStatus tcrt_graph_bind_output(TcrtGraph* graph, size_t index, void* data, size_t bytes);
 
 /// Allocates nothing but the workspaces that kernels ask for. Refuses to run if a bound output
-/// overlaps another binding.
+/// overlaps another binding, or if an earlier run has overwritten an input that is not bound.
 TcrtStatus tcrt_graph_run(TcrtGraph* graph, TcrtError* error);
 
 #ifdef __cplusplus

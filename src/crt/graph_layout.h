@@ -27,6 +27,7 @@ typedef struct {
   size_t bytes;
   uint32_t root;  ///< The entry that this is a reshape of, or itself.
   uint8_t role;   ///< A TcrtRole.
+  bool is_lost;   ///< Of an input or output: another tensor has since been written over its home.
 } TcrtEntry;
 
 /// An input or output of the graph.
@@ -62,6 +63,10 @@ typedef struct TcrtGraph {
   uint32_t output_count;
   bool bindings_checked;
 } TcrtGraph;
+
+static inline bool tcrt_entry_is_lost(const TcrtEntry* entry) {
+  return entry->is_lost && entry->tensor.data == entry->home;
+}
 
 static inline uint32_t tcrt_node_arg_count(const TcrtNode* node) {
   return node[1].first_operand - node->first_operand + node[1].first_entry - node->first_entry;

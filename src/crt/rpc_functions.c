@@ -91,7 +91,8 @@ static const char* access_port(TcrtRpcSession* session, uint64_t function) {
   const TcrtRpcTensor* given = session->args[1].v_handle;
   if (!is_like(given, tensor)) return "the graph has another shape or data type";
   if (!is_input) {
-    tcrt_graph_get_output(graph, index, given->tensor.data, given->bytes);
+    const TcrtStatus status = tcrt_graph_get_output(graph, index, given->tensor.data, given->bytes);
+    if (status != TCRT_OK) return tcrt_status_text(status);
   } else if (tcrt_graph_set_input(graph, index, given->tensor.data, given->bytes) != TCRT_OK) {
     return "the tensor is a constant";
   }

@@ -64,11 +64,18 @@ static const char* free_block(TcrtRpcSession* session, uint64_t handle) {
   return "unknown memory handle";
 }
 
-static const char* copy_on_server(const TcrtRpcTensor* from, const TcrtRpcTensor* to) {
+static void note_write(const TcrtRpcSession* session, const TcrtRpcTensor* to) {
+  if (to->entry) tcrt_graph_note_write(session->options->graph, to->entry, to->entry->home);
+}
+
+static const char* copy_on_server(const TcrtRpcSession* session, const TcrtRpcTensor* from,
+                                  const TcrtRpcTensor* to) {
   if (!tcrt_rpc_is_whole(from) || !tcrt_rpc_is_whole(to) || from->bytes != to->bytes) {
     return OUT_OF_BOUNDS;
   }
+  if (from->entry && from->entry->is_lost) return tcrt_status_text(TCRT_OVERWRITTEN);
   memmove(to->tensor.data, from->tensor.data, to->bytes);
+  note_write(session, to);
   return NULL;
 }
 
@@ -85,8 +92,10 @@ static const char* copy_piece(TcrtRpcSession* session, uint32_t code) {
   }
   if (code == COPY_TO_SERVER) {
     memcpy(tensor.tensor.data, data, (size_t)bytes);
+    note_write(session, &tensor);
     return NULL;
   }
+  if (tensor.entry && tensor.entry->is_lost) return tcrt_status_text(TCRT_OVERWRITTEN);
   const int32_t reply_code = COPY_REPLY;
   const uint64_t length = sizeof reply_code + bytes;
   tcrt_rpc_send(session, &length, sizeof length);
@@ -126,7 +135,7 @@ static const char* perform(TcrtRpcSession* session, uint32_t code) {
       return free_block(session, (uint64_t)args[1].v_int64);
     case COPY_ON_SERVER:
       if (!tcrt_rpc_has_args(session, "tt?")) break;
-      return copy_on_server(args[0].v_handle, args[1].v_handle);
+      return copy_on_server(session, args[0].v_handle, args[1].v_handle);
     case CREATE_STREAM:
     case GET_STREAM:
       tcrt_rpc_add_result(session, TCRT_CODE_HANDLE, 0);

@@ -18,8 +18,9 @@ typedef struct TcrtRpcBlock {
 /// A tensor argument. Its byte offset is already added to its data, which is NULL for handle 0.
 typedef struct {
   TcrtTensor tensor;
-  size_t bytes;      ///< By its shape.
-  size_t available;  ///< From its data to the end of its block.
+  size_t bytes;            ///< By its shape.
+  size_t available;        ///< From its data to the end of its block.
+  const TcrtEntry* entry;  ///< The graph's tensor that it is a view of, if any.
 } TcrtRpcTensor;
 
 typedef struct {

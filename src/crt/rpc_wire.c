@@ -104,6 +104,7 @@ static const char* find_data(const TcrtRpcSession* session, uint64_t handle, uin
   if (offset > bytes) return "the offset is past the end of the memory";
   tensor->tensor.data = (uint8_t*)(entry ? entry->home : block->data) + (size_t)offset;
   tensor->available = bytes - (size_t)offset;
+  tensor->entry = entry;
   return NULL;
 }
 

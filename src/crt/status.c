@@ -26,6 +26,8 @@ const char* tcrt_status_text(TcrtStatus status) {
       return "a kernel failed";
     case TCRT_CONNECTION_LOST:
       return "the connection was lost";
+    case TCRT_OVERWRITTEN:
+      return "the tensor has been overwritten";
   }
   return "unknown status";
 }

@@ -18,7 +18,8 @@ typedef enum {
   TCRT_UNSUPPORTED,
   TCRT_NOT_FOUND,
   TCRT_KERNEL_FAILED,
-  TCRT_CONNECTION_LOST
+  TCRT_CONNECTION_LOST,
+  TCRT_OVERWRITTEN
 } TcrtStatus;
 
 /// A few words, in static storage.

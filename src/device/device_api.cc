@@ -37,6 +37,8 @@ StreamHandle DeviceAPI::CreateStream(DLDevice) { return nullptr; }
 void DeviceAPI::FreeStream(DLDevice, StreamHandle) {}
 void DeviceAPI::StreamSync(DLDevice, StreamHandle) {}
 
+MemoryOrigin DeviceAPI::Locate(DLDevice, void* data) { return {data}; }
+
 void* DeviceAPI::GetNativePtr(DLDevice device, void*) {
   Fail(ErrorCode::kUnsupported, "memory on device {} is not visible to the host",
        DeviceName(device));

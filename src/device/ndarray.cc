@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <mutex>
 #include <new>
 
 #include "base/dlpack_versioned.h"
@@ -29,17 +30,35 @@ struct NDArray::Impl {
     if (allocator != nullptr) allocator->FreeDataSpace(tensor.device, tensor.data);
   }
 
+  const MemoryOrigin& Origin() const {
+    if (!is_located) {
+      const MemoryOrigin found =
+          IsHost(tensor.device) || bytes == 0
+              ? MemoryOrigin{.offset = reinterpret_cast<uintptr_t>(tensor.data)}
+              : DeviceAPI::Get(tensor.device)->Locate(tensor.device, tensor.data);
+      std::call_once(locating, [&] { origin = found; });
+      is_located = true;
+    }
+    return origin;
+  }
+
   Extents shape;
   Extents strides;
   DLTensor tensor;
   int64_t bytes;
   MemoryScope scope = MemoryScope::kGlobal;
   bool read_only = false;
+  mutable std::shared_ptr<const FileList> files;
 
   // The memory comes from one of these.
   DeviceAPI* allocator = nullptr;
   std::shared_ptr<void> owner;
   std::shared_ptr<const Impl> viewed;  ///< Never a view itself.
+
+ private:
+  mutable MemoryOrigin origin;
+  mutable std::once_flag locating;
+  mutable std::atomic<bool> is_located = false;
 };
 
 namespace {
@@ -150,6 +169,7 @@ NDArray NDArray::CreateView(std::vector<int64_t> shape, DLDataType dtype,
   view->viewed = impl_->viewed != nullptr ? impl_->viewed : impl_;
   view->scope = impl_->scope;
   view->read_only = impl_->read_only;
+  view->files = impl_->files;
   view->tensor.data = impl_->tensor.data;
   view->tensor.byte_offset = impl_->tensor.byte_offset + byte_offset;
   if (IsTexture(view->scope)) {
@@ -171,6 +191,7 @@ NDArray NDArray::AsReadOnly() const try {
   twin->tensor.byte_offset = impl_->tensor.byte_offset;
   twin->scope = impl_->scope;
   twin->read_only = true;
+  twin->files = impl_->files;
   twin->owner = std::const_pointer_cast<Impl>(impl_);
   twin->viewed = impl_->viewed;
   return NDArray(std::move(twin));
@@ -218,6 +239,14 @@ void NDArrayAccess::RequireWritable(const NDArray& array, std::string_view what)
   if (array.IsReadOnly()) Fail(ErrorCode::kInvalidArgument, "{} is read-only", what);
 }
 
+void NDArrayAccess::SetFiles(const NDArray& array, std::shared_ptr<const FileList> files) {
+  Checked(array.impl_).files = std::move(files);
+}
+
+const FileList* NDArrayAccess::FilesOf(const NDArray& array) {
+  return array.Defined() ? array.impl_->files.get() : nullptr;
+}
+
 bool NDArrayAccess::IsView(const NDArray& array) { return Checked(array.impl_).viewed != nullptr; }
 
 bool NDArrayAccess::IsShared(const NDArray& array) {
@@ -228,16 +257,20 @@ bool NDArrayAccess::IsShared(const NDArray& array) {
   return false;
 }
 
+const MemoryOrigin& NDArrayAccess::OriginOf(const NDArray& array) {
+  return Checked(array.impl_).Origin();
+}
+
 std::pair<uint64_t, uint64_t> NDArrayAccess::PlaceOf(const NDArray& array) {
-  const auto data = reinterpret_cast<uintptr_t>(array->data);
-  if (IsHost(array.Device())) return {0, data + array->byte_offset};
-  return {data, array->byte_offset};
+  const MemoryOrigin& origin = OriginOf(array);
+  return {reinterpret_cast<uintptr_t>(origin.allocation), origin.offset + array->byte_offset};
 }
 
 bool NDArrayAccess::Overlap(const NDArray& a, const NDArray& b) {
+  if (!SameDevice(a.Device(), b.Device())) return false;
   const auto [a_object, a_begin] = PlaceOf(a);
   const auto [b_object, b_begin] = PlaceOf(b);
-  return SameDevice(a.Device(), b.Device()) && a_object == b_object &&
+  return a_object == b_object &&
          std::max(a_begin, b_begin) < std::min(a_begin + a.ByteSize(), b_begin + b.ByteSize());
 }
 

@@ -7,6 +7,9 @@
 #include <cmath>
 #include <cstring>
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 namespace tensorrt {
 namespace {
 
@@ -50,6 +53,19 @@ uint32_t Crc32(std::span<const std::byte> bytes, uint32_t previous) {
     crc = (crc >> 8) ^ table[0][(crc ^ static_cast<uint32_t>(byte)) & 0xFF];
   }
   return ~crc;
+}
+
+uint64_t HashOf(std::span<const std::byte> bytes) {
+  return HashOfPieces([bytes](auto add) { add(bytes); });
+}
+
+uint64_t HashOfPieces(FunctionRef<void(FunctionRef<void(std::span<const std::byte>)>)> feed) {
+  XXH3_state_t state;
+  XXH3_64bits_reset(&state);
+  feed([&state](std::span<const std::byte> piece) {
+    XXH3_64bits_update(&state, piece.data(), piece.size());
+  });
+  return XXH3_64bits_digest(&state);
 }
 
 void Md5::Add(std::span<const std::byte> bytes) {

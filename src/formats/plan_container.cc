@@ -4,11 +4,8 @@
 #include <bit>
 #include <cstring>
 
-#include "base/arithmetic.h"
 #include "base/error.h"
 #include "base/file.h"
-#include "device/dltensor.h"
-#include "device/host_array.h"
 #include "formats/checksum.h"
 
 namespace tensorrt::plan {
@@ -48,6 +45,15 @@ uint32_t ChecksumOf(const Header& header, std::span<const Entry> table) {
 Bytes PaddingAfter(uint64_t size) {
   static constexpr std::byte kZeros[kAlignment] = {};
   return {kZeros, static_cast<size_t>(-size % kAlignment)};
+}
+
+void ForEachPart(const Section& section, FunctionRef<void(Bytes)> visit) {
+  uint64_t end = 0;
+  for (const auto& [offset, piece] : section.pieces) {
+    visit(PaddingAfter(end));
+    visit(piece);
+    end = offset + piece.size();
+  }
 }
 
 void CheckLength(Bytes file, uint64_t needed) {
@@ -92,8 +98,9 @@ std::vector<Entry> ReadTable(Bytes file) {
 }  // namespace
 
 uint64_t Section::Append(Bytes bytes) {
-  const uint64_t offset = size + pieces.emplace_back(PaddingAfter(size)).size();
-  pieces.push_back(bytes);
+  if (bytes.empty()) return 0;
+  const uint64_t offset = size + PaddingAfter(size).size();
+  pieces.emplace_back(offset, bytes);
   size = offset + bytes.size();
   return offset;
 }
@@ -107,7 +114,7 @@ void WriteSections(const std::string& path, std::span<const Section> sections) {
     Entry& entry = table.emplace_back(Entry{.flags = section.flags, .size = section.size});
     section.tag.copy(entry.tag.data(), entry.tag.size());
     entry.offset = header.file_bytes + PaddingAfter(header.file_bytes).size();
-    for (const Bytes piece : section.pieces) entry.checksum = Crc32(piece, entry.checksum);
+    ForEachPart(section, [&](Bytes part) { entry.checksum = Crc32(part, entry.checksum); });
     header.file_bytes = entry.offset + entry.size;
   }
   header.checksum = ChecksumOf(header, table);
@@ -118,7 +125,7 @@ void WriteSections(const std::string& path, std::span<const Section> sections) {
   Bytes padding = PaddingAfter(table_end);
   for (const Section& section : sections) {
     file.Write(padding.data(), padding.size());
-    for (const Bytes piece : section.pieces) file.Write(piece.data(), piece.size());
+    ForEachPart(section, [&](Bytes part) { file.Write(part.data(), part.size()); });
     padding = PaddingAfter(section.size);
   }
   file.Commit();
@@ -128,18 +135,13 @@ bool IsPlan(Bytes file) {
   return file.size() >= kMagic.size() && std::memcmp(file.data(), &kMagic, kMagic.size()) == 0;
 }
 
-Container::Container(Bytes file, std::shared_ptr<const void> owner,
-                     std::span<const std::string_view> known_tags, bool verify_bulk)
-    : owner_(std::move(owner)) {
-  const std::vector<Entry> table = ReadTable(file);
-  // An owner may be a deleter around a null pointer, so only its count tells whether there is one.
-  if (owner_.use_count() == 0 || reinterpret_cast<uintptr_t>(file.data()) % kAlignment != 0) {
-    const NDArray copy = HostArray({std::ssize(file)}, DType::kUInt8);
-    copy.CopyFromBytes(file.data(), file.size());
-    file = Elements<const std::byte>(copy);
-    owner_ = std::make_shared<const NDArray>(copy);
-  }
-  for (const Entry& entry : table) {
+void FailAsDamaged(std::string_view tag) {
+  Fail(ErrorCode::kInvalidModel, "the plan's section {} is damaged: its checksum differs",
+       Quoted(tag));
+}
+
+Container::Container(Bytes file, std::span<const std::string_view> known_tags) {
+  for (const Entry& entry : ReadTable(file)) {
     const std::string tag(entry.tag.data(), entry.tag.size());
     if (std::find(known_tags.begin(), known_tags.end(), tag) == known_tags.end()) {
       if ((entry.flags & kRequired) == 0) continue;
@@ -147,20 +149,14 @@ Container::Container(Bytes file, std::shared_ptr<const void> owner,
            Quoted(tag));
     }
     if (Find(tag)) Fail(ErrorCode::kInvalidModel, "the plan has two sections {}", Quoted(tag));
-    const Bytes content = file.subspan(entry.offset, entry.size);
-    if ((verify_bulk || (entry.flags & kBulk) == 0) && Crc32(content) != entry.checksum) {
-      Fail(ErrorCode::kInvalidModel, "the plan's section {} is damaged: its checksum differs",
-           Quoted(tag));
-    }
-    sections_.emplace_back(tag, content);
+    sections_[tag] = {file.subspan(entry.offset, entry.size), entry.checksum};
+    if ((entry.flags & kBulk) == 0) Verify(tag);
   }
 }
 
 std::optional<Bytes> Container::Find(std::string_view tag) const {
-  for (const auto& [name, content] : sections_) {
-    if (name == tag) return content;
-  }
-  return std::nullopt;
+  const auto found = sections_.find(tag);
+  return found != sections_.end() ? std::optional(found->second.content) : std::nullopt;
 }
 
 Bytes Container::Get(std::string_view tag) const {
@@ -168,16 +164,9 @@ Bytes Container::Get(std::string_view tag) const {
   Fail(ErrorCode::kInvalidModel, "the plan has no section {}", Quoted(tag));
 }
 
-NDArray Container::ArrayAt(Bytes section, uint64_t offset, Extents shape, DType dtype) const {
-  const uint64_t bytes = CheckedMul(ElementCount(shape), SizeOf(dtype));
-  if (offset % kAlignment != 0 || offset > section.size() || bytes > section.size() - offset) {
-    Fail(ErrorCode::kInvalidModel, "{} bytes at offset {} are misplaced in a section of {}", bytes,
-         offset, section.size());
-  }
-  return NDArray::Wrap(
-      {const_cast<std::byte*>(section.data()) + offset, kHost, static_cast<int>(shape.size()),
-       ToDLDataType(dtype), shape.data(), nullptr, 0},
-      std::const_pointer_cast<void>(owner_));
+void Container::Verify(std::string_view tag) const {
+  const uint32_t checksum = Crc32(Get(tag));
+  if (checksum != sections_.find(tag)->second.checksum) FailAsDamaged(tag);
 }
 
 }  // namespace tensorrt::plan

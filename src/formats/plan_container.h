@@ -4,7 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <memory>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -26,14 +26,14 @@ inline constexpr size_t kAlignment = 64;
 
 enum SectionFlags : uint32_t {
   kRequired = 1,  ///< A reader that does not know the section must refuse the file.
-  kBulk = 2,      ///< Holds only arrays' elements, so its checksum is compared on request.
+  kBulk = 2,      ///< Holds only arrays' elements, which their reader checks.
 };
 
 /// A section to write. It does not own its bytes.
 struct Section {
   std::string_view tag;  ///< Four characters.
   uint32_t flags = 0;
-  std::vector<Bytes> pieces{};
+  std::vector<std::pair<uint64_t, Bytes>> pieces{};  ///< With their offsets. None is empty.
   uint64_t size = 0;
 
   /// Returns the aligned offset that `bytes` get.
@@ -45,25 +45,29 @@ void WriteSections(const std::string& path, std::span<const Section> sections);
 
 bool IsPlan(Bytes file);
 
-/// The checked sections of a plan in memory.
+[[noreturn]] void FailAsDamaged(std::string_view tag);
+
+/// The sections of a plan in memory, which must outlive it. All but the bulk ones are checked.
 class Container {
  public:
-  /// `owner` keeps `file` alive and unchanged. Without one, or if the file lies unaligned, it is
-  /// copied. `known_tags` are the sections that the caller understands.
-  Container(Bytes file, std::shared_ptr<const void> owner,
-            std::span<const std::string_view> known_tags, bool verify_bulk);
+  /// `known_tags` are the sections that the caller understands.
+  Container(Bytes file, std::span<const std::string_view> known_tags);
 
   std::optional<Bytes> Find(std::string_view tag) const;
 
   /// Throws if the section is missing.
   Bytes Get(std::string_view tag) const;
 
-  /// An array that lies in `section`, used in place. It keeps the file alive.
-  NDArray ArrayAt(Bytes section, uint64_t offset, Extents shape, DType dtype) const;
+  /// Throws unless the whole section has the checksum that the table gives.
+  void Verify(std::string_view tag) const;
 
  private:
-  std::shared_ptr<const void> owner_;
-  std::vector<std::pair<std::string, Bytes>> sections_;
+  struct Found {
+    Bytes content;
+    uint32_t checksum;
+  };
+
+  std::map<std::string, Found, std::less<>> sections_;
 };
 
 }  // namespace tensorrt::plan

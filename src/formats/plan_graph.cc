@@ -133,9 +133,23 @@ void CheckIsWeight(const Value& constant, const std::vector<NamedWeight>& weight
        Quoted(constant.name));
 }
 
-Graph DecodeGraph(const Container& container, Limits left) {
+// The checks that graphs share blame the caller, but here the file is at fault.
+[[noreturn]] void BlameFile(std::string_view part, const Error& error) {
+  const bool blames_caller = error.Code() == ErrorCode::kInvalidArgument;
+  Fail(blames_caller ? ErrorCode::kInvalidModel : error.Code(), "the plan's {}: {}", part,
+       error.what());
+}
+
+template <typename Stored>
+std::vector<int64_t> OffsetsOf(const std::vector<Stored>& list) {
+  std::vector<int64_t> offsets;
+  for (const Stored& stored : list) offsets.push_back(stored.offset);
+  return offsets;
+}
+
+// Without its values, which `declared` receives.
+Graph DecodeNodes(const Container& container, Limits left, Declarations& declared) {
   Decoder in(container.Get(kGraphTag));
-  Declarations declared;
   in.Get(declared);
   Graph graph{.main = GetBlock(in, left),
               .output_names = std::move(declared.output_names),
@@ -143,25 +157,39 @@ Graph DecodeGraph(const Container& container, Limits left) {
               .defaulted_inputs = std::move(declared.defaulted_inputs),
               .weights = std::move(declared.weights)};
   in.Finish();
-  const Bytes constants = container.Get(kConstantsTag);
-  graph.values.reserve(declared.values.size());
-  for (StoredValue& stored : declared.values) {
+  return graph;
+}
+void AddValues(std::vector<StoredValue>& values, const BulkSection& constants, Graph& graph) {
+  graph.values.reserve(values.size());
+  for (StoredValue& stored : values) {
     Value& value = graph[graph.AddValue(std::move(stored.name), std::move(stored.type))];
     value.is_sequence = stored.is_sequence;
     if (stored.offset == kNotConstant) continue;
     value.constant =
-        container.ArrayAt(constants, stored.offset, ToExtents(value.type.shape), value.type.dtype);
+        constants.ArrayAt(stored.offset, ToExtents(value.type.shape), value.type.dtype);
     value.weight = stored.weight;
     if (value.weight != -1) CheckIsWeight(value, graph.weights);
   }
-  return graph;
 }
 
-// The checks that graphs share blame the caller, but here the file is at fault.
-[[noreturn]] void BlameFile(std::string_view part, const Error& error) {
-  const bool blames_caller = error.Code() == ErrorCode::kInvalidArgument;
-  Fail(blames_caller ? ErrorCode::kInvalidModel : error.Code(), "the plan's {}: {}", part,
-       error.what());
+void ReadPackedWeights(const Container& container, const Holder& holder,
+                       const BulkSection& constants, const std::string& library_version,
+                       SavedWeights& saved) {
+  const std::optional<Bytes> section = container.Find(kPackedIndexTag);
+  if (!section) return;
+  Decoder in(*section);
+  std::string version;
+  in.Get(version);
+  if (version != library_version) return;
+  std::vector<StoredPacking> index;
+  in.Get(index);
+  in.Finish();
+
+  const BulkSection data(container, kPackedDataTag, OffsetsOf(index), holder, saved.pending);
+  for (StoredPacking& entry : index) {
+    saved.packed[{constants.AddressOf(entry.constant_offset), std::move(entry.description)}] =
+        data.ArrayAt(entry.offset, std::move(entry.shape), entry.dtype);
+  }
 }
 
 }  // namespace
@@ -171,6 +199,7 @@ GraphWriter::GraphWriter(const Graph& graph, const PackedWeights& packed,
   AddConstants(graph);
   AddGraph(graph);
   if (!packed.empty()) AddPacked(packed, library_version);
+  sections_.push_back(WriteHashes(sections_, hashes_));
 }
 
 // Constants that start at one address are views of the same data, which is stored once.
@@ -222,37 +251,22 @@ void GraphWriter::AddPacked(const PackedWeights& packed, const std::string& libr
   sections_.push_back(std::move(data));
 }
 
-Graph ReadGraph(const Container& container, const Limits& limits) try {
-  Graph graph = DecodeGraph(container, limits);
-  Verify(graph, limits);
-  return graph;
-} catch (const Error& error) {
-  BlameFile("graph", error);
-}
-
-PackedWeights ReadPackedWeights(const Container& container,
-                                const std::string& library_version) try {
-  const std::optional<Bytes> section = container.Find(kPackedIndexTag);
-  if (!section) return {};
-  Decoder in(*section);
-  std::string version;
-  in.Get(version);
-  if (version != library_version) return {};
-  std::vector<StoredPacking> index;
-  in.Get(index);
-  in.Finish();
-
-  const Bytes constants = container.Get(kConstantsTag);
-  const Bytes data = container.Get(kPackedDataTag);
-  PackedWeights packed;
-  for (StoredPacking& entry : index) {
-    const NDArray source = container.ArrayAt(constants, entry.constant_offset, {0}, DType::kUInt8);
-    packed[{source.GetNativePtr(), std::move(entry.description)}] =
-        container.ArrayAt(data, entry.offset, std::move(entry.shape), entry.dtype);
+Graph ReadGraph(const Container& container, const Holder& holder, const Limits& limits,
+                const std::string& library_version, SavedWeights& saved) {
+  std::string_view part = "graph";
+  try {
+    Declarations declared;
+    Graph graph = DecodeNodes(container, limits, declared);
+    const BulkSection constants(container, kConstantsTag, OffsetsOf(declared.values), holder,
+                                saved.pending);
+    AddValues(declared.values, constants, graph);
+    Verify(graph, limits);
+    part = "packed weights";
+    ReadPackedWeights(container, holder, constants, library_version, saved);
+    return graph;
+  } catch (const Error& error) {
+    BlameFile(part, error);
   }
-  return packed;
-} catch (const Error& error) {
-  BlameFile("packed weights", error);
 }
 
 }  // namespace tensorrt::plan

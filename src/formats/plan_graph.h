@@ -7,10 +7,11 @@
 #include <unordered_map>
 #include <vector>
 
+#include "formats/plan_arrays.h"
 #include "formats/plan_container.h"
 #include "formats/plan_encoding.h"
+#include "formats/saved_weights.h"
 #include "graph/graph.h"
-#include "graph/packed_weights.h"
 
 // The sections of a plan that hold a graph, its constants and their packed forms.
 
@@ -40,13 +41,13 @@ class GraphWriter {
   std::unordered_map<const void*, int64_t> offsets_;  ///< By the address of a constant's data.
   Encoder graph_;
   Encoder packed_index_;
+  Encoder hashes_;
   std::vector<Section> sections_;
 };
 
-/// A verified graph whose constants lie in the container.
-Graph ReadGraph(const Container& container, const Limits& limits);
-
-/// Empty if the plan has none, or another version of the library packed them.
-PackedWeights ReadPackedWeights(const Container& container, const std::string& library_version);
+/// A verified graph. `saved` receives the packed weights, unless another version of the library
+/// made them.
+Graph ReadGraph(const Container& container, const Holder& holder, const Limits& limits,
+                const std::string& library_version, SavedWeights& saved);
 
 }  // namespace tensorrt::plan

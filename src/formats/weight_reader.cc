@@ -6,6 +6,8 @@
 
 #include <algorithm>
 #include <cstring>
+#include <optional>
+#include <set>
 
 #include "base/arithmetic.h"
 #include "base/error.h"
@@ -108,46 +110,49 @@ class Reader {
   Reader(const std::vector<Shard>& shards, const WeightOptions& options)
       : shards_(shards), options_(options) {}
 
-  void Verify() {
-    total_ = done_ = 0;
-    for (const Shard& shard : shards_) total_ += shard.md5.empty() ? 0 : shard.bytes;
+  std::map<std::string, NDArray> Load() {
     for (const Shard& shard : shards_) {
-      if (shard.md5.empty() || strcasecmp(Md5Of(shard).c_str(), shard.md5.c_str()) == 0) continue;
+      for (const Record& record : shard.records) total_ += record.bytes;
+    }
+    for (const Shard& shard : shards_) {
+      if (!shard.records.empty()) LoadShard(shard);
+    }
+    return std::move(arrays_);
+  }
+
+ private:
+  // In the order of the file, so that its checksum takes no pass of its own.
+  void LoadShard(const Shard& shard) {
+    const InputFile file(shard.path);
+    md5_.reset();
+    if (options_.verify && !shard.md5.empty()) md5_.emplace();
+    int64_t end = 0;
+    for (const Record* record : InFileOrder(shard)) {
+      Skip(file, end, record->offset);
+      end = record->offset + record->bytes;
+      try {
+        Fill(arrays_[record->name] = DestinationOf(*record), *record, file);
+      } catch (const Error&) {
+        RethrowWithContext("tensor " + Quoted(record->name));
+      }
+    }
+    Skip(file, end, shard.bytes);
+    if (md5_ && strcasecmp(md5_->Finish().c_str(), shard.md5.c_str()) != 0) {
       Fail(ErrorCode::kInvalidModel, "the shard {} is damaged: its checksum differs",
            Quoted(shard.path));
     }
   }
 
-  std::map<std::string, NDArray> Load() {
-    total_ = done_ = 0;
-    for (const Shard& shard : shards_) {
-      for (const Record& record : shard.records) total_ += record.bytes;
+  // Bytes between records count only for the checksum.
+  void Skip(const InputFile& file, int64_t offset, int64_t end) {
+    for (; md5_ && offset < end; offset += kChunkBytes) {
+      Read(file, offset, {Staging(), static_cast<size_t>(std::min(kChunkBytes, end - offset))});
     }
-    std::map<std::string, NDArray> arrays;
-    for (const Shard& shard : shards_) {
-      const InputFile file(shard.path);
-      for (const Record& record : shard.records) {
-        try {
-          Fill(arrays[record.name] = DestinationOf(record), record, file);
-        } catch (const Error&) {
-          RethrowWithContext("tensor " + Quoted(record.name));
-        }
-      }
-    }
-    return arrays;
   }
 
- private:
-  std::string Md5Of(const Shard& shard) {
-    const InputFile file(shard.path);
-    Md5 md5;
-    for (int64_t offset = 0; offset < shard.bytes; offset += kChunkBytes) {
-      const auto bytes = static_cast<size_t>(std::min(kChunkBytes, shard.bytes - offset));
-      file.Read(offset, Staging(), bytes);
-      md5.Add({Staging(), bytes});
-      Advance("verifying weights", bytes);
-    }
-    return md5.Finish();
+  void Read(const InputFile& file, int64_t offset, std::span<std::byte> bytes) {
+    file.Read(offset, bytes.data(), bytes.size());
+    if (md5_) md5_->Add(bytes);
   }
 
   NDArray DestinationOf(const Record& record) const {
@@ -170,11 +175,11 @@ class Reader {
       const std::span<std::byte> host =
           is_host ? Elements<std::byte>(chunk) : std::span(Staging(), chunk.ByteSize());
       const std::span<std::byte> stored = record.is_narrowed ? host.last(host.size() / 2) : host;
-      file.Read(offset, stored.data(), stored.size());
+      Read(file, offset, stored);
       DecodeInPlace(host, record.dtype, record.is_narrowed);
       if (!is_host) chunk.CopyFromBytes(host.data(), host.size());
       offset += std::ssize(stored);
-      Advance("loading weights", stored.size());
+      Advance(stored.size());
     });
   }
 
@@ -183,15 +188,17 @@ class Reader {
     return Elements<std::byte>(staging_).data();
   }
 
-  void Advance(std::string_view stage, uint64_t bytes) {
+  void Advance(uint64_t bytes) {
     done_ += bytes;
-    if (options_.progress && !options_.progress(stage, done_, total_)) {
-      Fail(ErrorCode::kCancelled, "{} was cancelled", stage);
+    if (options_.progress && !options_.progress("loading weights", done_, total_)) {
+      Fail(ErrorCode::kCancelled, "loading weights was cancelled");
     }
   }
 
   const std::vector<Shard>& shards_;
   const WeightOptions& options_;
+  std::map<std::string, NDArray> arrays_;
+  std::optional<Md5> md5_;  ///< Of the current shard so far, if it is being verified.
   NDArray staging_;
   uint64_t done_ = 0;
   uint64_t total_ = 0;
@@ -200,12 +207,27 @@ class Reader {
 }  // namespace
 
 std::map<std::string, NDArray> Read(const std::string& path, const WeightOptions& options) {
-  const std::vector<Shard> shards = ReadIndex(IndexIfFolder(path));
+  const std::string index = IndexIfFolder(path);
+  const std::vector<Shard> shards = ReadIndex(index);
   CheckFiles(shards);
   CheckRecords(shards);
-  Reader reader(shards, options);
-  if (options.verify) reader.Verify();
-  return reader.Load();
+  const auto files = std::make_shared<FileList>(1, IdentifyFile(index));
+  for (const Shard& shard : shards) {
+    if (shard.path != index) files->push_back(IdentifyFile(shard.path));
+  }
+  std::map<std::string, NDArray> arrays = Reader(shards, options).Load();
+  for (const auto& [name, array] : arrays) NDArrayAccess::SetFiles(array, files);
+  return arrays;
+}
+
+FileList FilesOf(const std::map<std::string, NDArray>& arrays) {
+  std::set<const FileList*> seen{nullptr};
+  FileList all;
+  for (const auto& [name, array] : arrays) {
+    const FileList* files = NDArrayAccess::FilesOf(array);
+    if (seen.insert(files).second) all.insert(all.end(), files->begin(), files->end());
+  }
+  return all;
 }
 
 }  // namespace tensorrt::weights

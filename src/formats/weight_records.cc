@@ -46,6 +46,13 @@ void CheckShardPath(const std::string& path) {
   }
 }
 
+std::vector<const Record*> InFileOrder(const Shard& shard) {
+  std::vector<const Record*> ordered;
+  for (const Record& record : shard.records) ordered.push_back(&record);
+  std::ranges::sort(ordered, {}, [](const Record* r) { return std::pair(r->offset, r->bytes); });
+  return ordered;
+}
+
 void CheckRecords(std::span<const Shard> shards) {
   std::set<std::string_view> names;
   std::set<std::string_view> files;
@@ -54,11 +61,8 @@ void CheckRecords(std::span<const Shard> shards) {
     if (!files.insert(std::string_view(shard.path).substr(shard.path.rfind('/') + 1)).second) {
       Fail(ErrorCode::kInvalidModel, "two shards have the file name of {}", Quoted(shard.path));
     }
-    std::vector<const Record*> ordered;
-    for (const Record& record : shard.records) ordered.push_back(&record);
-    std::ranges::sort(ordered, {}, [](const Record* r) { return std::pair(r->offset, r->bytes); });
     int64_t start = 0;
-    for (const Record* record : ordered) {
+    for (const Record* record : InFileOrder(shard)) {
       try {
         if (!names.insert(record->name).second) Fail(ErrorCode::kInvalidModel, "it occurs twice");
         CheckRecord(*record, start, shard.bytes);

@@ -13,6 +13,8 @@ namespace tensorrt::weights {
 /// Throws unless `path`, which is relative to an index, stays in the index's folder.
 void CheckShardPath(const std::string& path);
 
+std::vector<const Record*> InFileOrder(const Shard& shard);
+
 /// Throws unless names are unique and every record has its own bytes, as many as its shape needs.
 /// The memory that the records ask for is then bounded by the shards' size.
 void CheckRecords(std::span<const Shard> shards);

@@ -66,6 +66,9 @@ class Queue {
   /// For copies that must be ordered with the launches.
   virtual StreamHandle Stream() const { return nullptr; }
 
+  /// Whether the app puts its own commands on it.
+  virtual bool IsSharedWithApp() const { return false; }
+
   /// Waits for all work, and throws what a kernel could not, such as an index out of range.
   virtual void Finish() {}
 

@@ -65,11 +65,11 @@ bool Call::IsStatic() const {
 }
 
 Call MakeCall(const Graph& graph, const Node& node) {
-  return {node.op, OperandsOf(graph, node.inputs), OperandsOf(graph, node.outputs)};
+  return {node.op, OperandsOf(graph, node.inputs), OperandsOf(graph, node.outputs), node.name};
 }
 
 Call Concretize(const Call& call, std::span<const int64_t> symbols) {
-  Call concrete{call.op, ConcreteOperands(call.inputs, symbols)};
+  Call concrete{call.op, ConcreteOperands(call.inputs, symbols), {}, call.node};
   concrete.op.ForEachDim([symbols](Dim& dim) { dim = dim.Evaluate(symbols); });
   const std::vector<TensorType> types = InferTypes(concrete);
   concrete.outputs = ConcreteOperands(call.outputs, symbols);

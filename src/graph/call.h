@@ -28,6 +28,7 @@ struct Call {
   Op op;
   std::vector<Operand> inputs{};
   std::vector<Operand> outputs{};
+  std::string node{};  ///< Its name, for what a device reports when a run has ended.
 
   bool Has(size_t input) const { return input < inputs.size() && inputs[input].present; }
   bool IsConstant(size_t input) const { return Has(input) && inputs[input].constant.Defined(); }

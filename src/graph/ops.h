@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <limits>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -296,9 +297,21 @@ struct Attention {
   HeadView q, k, v;
   float scale = 1;
   bool zero_masked_rows = false;  ///< A row whose scores are all -inf gives 0 instead of NaN.
+  bool mask_replaces =
+      false;  ///< Where it is `kHidden` or less, the mask is the score, not a term.
+  bool zero_nan_rows = false;  ///< A row whose softmax is NaN for any reason gives 0.
+
+  /// Adding this much swallows any ordinary score, but not a NaN or an infinity.
+  static constexpr float kHidden = -1e30f;
+  /// A mask of this or less takes the place of its score. NaN if none does.
+  float ReplacingMask() const {
+    return mask_replaces ? kHidden : std::numeric_limits<float>::quiet_NaN();
+  }
+
   static auto Fields(auto& self) {
     return std::tie(self.batch, self.heads, self.key_heads, self.queries, self.keys, self.depth,
-                    self.value_depth, self.q, self.k, self.v, self.scale, self.zero_masked_rows);
+                    self.value_depth, self.q, self.k, self.v, self.scale, self.zero_masked_rows,
+                    self.mask_replaces, self.zero_nan_rows);
   }
 };
 

@@ -60,6 +60,7 @@ const MappedFile& ExternalData::Open(std::string_view location) {
   if (!file) {
     file = std::make_unique<MappedFile>(path);
     RejectFailedDownload(file->Bytes(), location);
+    if (files_read_ != nullptr) files_read_->push_back(IdentifyFile(path));
     total_bytes_ += file->Bytes().size();
   }
   return *file;

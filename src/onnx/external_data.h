@@ -12,8 +12,10 @@ namespace tensorrt::onnx {
 /// The files beside a model that hold its weights.
 class ExternalData {
  public:
-  /// `model_path` is empty for a model in memory.
-  explicit ExternalData(std::string model_path) : model_path_(std::move(model_path)) {}
+  /// `model_path` is empty for a model in memory. `files_read`, if set, receives each file that is
+  /// opened.
+  ExternalData(std::string model_path, FileList* files_read)
+      : model_path_(std::move(model_path)), files_read_(files_read) {}
 
   /// Refuses a location that leads out of the model's folder, by its text or by a link. If the
   /// model is itself a link, as in a Hugging Face cache, its target's folder is allowed too.
@@ -26,6 +28,7 @@ class ExternalData {
   std::string Resolve(std::string_view location) const;
 
   std::string model_path_;
+  FileList* files_read_;
   std::map<std::string, std::unique_ptr<MappedFile>> files_;
   uint64_t total_bytes_ = 0;
 };

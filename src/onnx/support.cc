@@ -92,9 +92,12 @@ const FunctionProto* FunctionTable::Find(const NodeProto& node) const {
 }
 
 int64_t OpsetOf(const ModelProto& model, const FunctionProto* function, std::string_view domain) {
+  // Of a domain that is listed twice, the highest version counts.
+  std::optional<int64_t> highest;
   for (const OpsetProto& opset : function != nullptr ? function->opsets : model.opsets) {
-    if (opset.domain == domain) return opset.version;
+    if (opset.domain == domain && highest < opset.version) highest = opset.version;
   }
+  if (highest) return *highest;
   if (function != nullptr) return OpsetOf(model, nullptr, domain);
   if (domain.empty()) Fail(ErrorCode::kInvalidModel, "the model does not state its opset");
   return 1;

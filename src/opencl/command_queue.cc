@@ -8,11 +8,12 @@
 namespace tensorrt::opencl {
 namespace {
 
-// The content of the fault buffer, as indices.cl writes it.
+// The content of the fault buffer, as indices.cl and tensor.cl write it.
 struct Fault {
   int32_t happened = 0;
   int32_t extent = 0;
   int64_t index = 0;
+  int32_t overflowed_node = 0;
 };
 
 // Sets a pointer until the end of a scope.
@@ -51,6 +52,14 @@ KernelPool& CommandQueue::PoolOf(cl_program program, const char* name) {
     KernelHandle kernel = pool.Take();
     const auto limit = TENSORRT_CL_INFO(size_t, clGetKernelWorkGroupInfo, kernel.get(),
                                         context_.GetDevice().Id(), CL_KERNEL_WORK_GROUP_SIZE);
+    const auto local_bytes = TENSORRT_CL_INFO(cl_ulong, clGetKernelWorkGroupInfo, kernel.get(),
+                                              context_.GetDevice().Id(), CL_KERNEL_LOCAL_MEM_SIZE);
+    if (std::cmp_greater(local_bytes, context_.Info().local_memory_bytes)) {
+      pool.idle.push_back(std::move(kernel));
+      throw UnusableProgram(
+          fmt::format("OpenCL kernel {}: needs {} bytes of local memory, but {} has {}", name,
+                      local_bytes, context_.Info().name, context_.Info().local_memory_bytes));
+    }
     pool.group_limit = static_cast<int64_t>(std::min(limit, context_.Info().max_work_group_size));
     pool.idle.push_back(std::move(kernel));
   }
@@ -82,7 +91,15 @@ cl_mem CommandQueue::ZerosIn(NDArray& array, int64_t bytes) const {
 
 cl_mem CommandQueue::FaultBuffer() { return ZerosIn(faults_, sizeof(Fault)); }
 
+int CommandQueue::NumberOf(const std::string& node) {
+  return node_numbers_.try_emplace(node, std::ssize(node_numbers_) + 1).first->second;
+}
+
 cl_mem CommandQueue::ArrivalCounts() { return ZerosIn(arrivals_, kArrivalCounts * sizeof(cl_int)); }
+
+bool CommandQueue::IsSharedWithApp() const {
+  return stream_.get() == &context_.GetDevice().DefaultStream();
+}
 
 void CommandQueue::Finish() {
   launches_since_flush_ = 0;
@@ -96,10 +113,16 @@ void CommandQueue::ThrowIfFaulted() {
   TENSORRT_CL(clEnqueueReadBuffer, stream_->Use(), FaultBuffer(), CL_TRUE, 0, sizeof fault, &fault,
               0, nullptr, nullptr);
   stream_->Finish();
-  if (fault.happened == 0) return;
+  if (fault.happened == 0 && fault.overflowed_node == 0) return;
 
   const Fault none;
   faults_.CopyFromBytes(&none, sizeof none);
+  for (const auto& [name, number] : node_numbers_) {
+    if (number != fault.overflowed_node) continue;
+    Fail(ErrorCode::kLimitExceeded,
+         "node {}: a result passes 65504, the most that fp16 holds; run this model in fp32",
+         Quoted(name));
+  }
   Fail(ErrorCode::kInvalidArgument, "index {} is out of range for an axis of {} elements",
        fault.index, fault.extent);
 }

@@ -42,6 +42,7 @@ class CommandQueue final : public Queue {
   static CommandQueue& From(Queue& queue) { return static_cast<CommandQueue&>(queue); }
 
   StreamHandle Stream() const override { return Current().Id(); }
+  bool IsSharedWithApp() const override;
   void Finish() override;
   double Time(FunctionRef<void()> launches) override;
   std::unique_ptr<Recording> Record(FunctionRef<void()> launches) override;
@@ -53,8 +54,10 @@ class CommandQueue final : public Queue {
   /// During `Record`, what launches must be added to instead. Otherwise null.
   RecordedLaunches* Recorded() const { return recorded_; }
 
-  /// Where kernels report an index out of range; see indices.cl.
+  /// Where kernels report an index out of range, in indices.cl, or an overflow, in tensor.cl.
   cl_mem FaultBuffer();
+  /// What a kernel reports to have that node named. Never 0.
+  int NumberOf(const std::string& node);
 
   /// That many ints, which are zero between launches.
   static constexpr int64_t kArrivalCounts = 1024;
@@ -75,6 +78,7 @@ class CommandQueue final : public Queue {
 
   NDArray arrivals_;
   NDArray faults_;
+  std::map<std::string, int> node_numbers_;
   bool expects_faults_ = false;
 
   // Profiling slows a queue down, so `Time` has its own.

@@ -24,9 +24,11 @@ Context::Context(const ExecutorOptions& options, PlanCache plan)
 
 std::string Context::BuildOptions(const ProgramSource& source) const {
   // Some drivers print a count of their warnings on the app's standard error.
-  std::string options = "-w";
-  if (source.WantsExactDivision() && divides_exactly_) {
-    options += " -cl-fp32-correctly-rounded-divide-sqrt";
+  std::string options =
+      fmt::format("-w -DMAX_GROUP_SIZE={} -DSORT_TILE={} -DTRANSPOSE_TILE={}",
+                  defaults_.max_group_size, defaults_.sort_tile, defaults_.transpose_tile);
+  if (source.WantsExactDivision()) {
+    options += divides_exactly_ ? " -cl-fp32-correctly-rounded-divide-sqrt" : " -DREFINE_DIVISION";
   }
   if (TakesUntestedPath(Info(), "cl_khr_fp16", "TENSORRT_OPENCL_NATIVE_HALF")) {
     options += " -DHAS_HALF_TYPE";

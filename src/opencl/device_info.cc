@@ -69,7 +69,10 @@ DeviceInfo QueryDeviceInfo(cl_device_id device) {
   info.is_cpu = (type & CL_DEVICE_TYPE_CPU) != 0 && !info.is_gpu;
   info.vendor = VendorOf(info);
   info.unified_memory = Query<cl_bool>(device, CL_DEVICE_HOST_UNIFIED_MEMORY) != CL_FALSE;
-  if (info.HasExtension("cl_nv_device_attribute_query")) {
+  // Layered drivers pass on the card's name, and PoCL its attributes, but they take no PTX.
+  if (TENSORRT_CL_INFO(std::string, clGetPlatformInfo, info.platform, CL_PLATFORM_NAME) ==
+          "NVIDIA CUDA" &&
+      info.HasExtension("cl_nv_device_attribute_query")) {
     info.compute_capability =
         static_cast<int>(10 * Query<cl_uint>(device, kComputeCapabilityMajor) +
                          Query<cl_uint>(device, kComputeCapabilityMinor));

@@ -106,6 +106,12 @@ class OpenCLDeviceAPI final : public DeviceAPI {
     return pointer;
   }
 
+  MemoryOrigin Locate(DLDevice device, void* data) override {
+    RequireOwn(device);
+    auto* memory = static_cast<cl_mem>(data);
+    return pool_.Find(memory) != nullptr ? MemoryOrigin{data} : QueryOrigin(device_, memory);
+  }
+
   void AcquireForDevice(const DLTensor& tensor, Access access, StreamHandle handle) override {
     if (Allocation* buffer = OwnBuffer(tensor)) {
       buffer->host.Acquire(RangeOf(tensor, buffer->layout), access, device_.FindStream(handle));

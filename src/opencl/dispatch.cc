@@ -52,13 +52,17 @@ Dispatch& Dispatch::InputImage(size_t index, const ImageView& view) {
 
 Dispatch& Dispatch::OutputImage(size_t index, const ImageView& view) {
   const bool is_buffer = !IsTexture(call_.outputs[index].format.scope);
-  return Bind(Source::kOutput, index, is_buffer).Bytes(&view, sizeof view);
+  return Bind(Source::kOutput, index, is_buffer).Watch(index).Bytes(&view, sizeof view);
 }
 
 Dispatch& Dispatch::Faults() {
   may_fault_ = true;
   cl_mem faults = queue_.FaultBuffer();
   return Bytes(&faults, sizeof(cl_mem));
+}
+
+Dispatch& Dispatch::Watch(size_t output) {
+  return call_.outputs[output].format.half ? Faults().Int(queue_.NumberOf(call_.node)) : *this;
 }
 
 Dispatch& Dispatch::Arrivals() {

@@ -31,7 +31,9 @@ class Dispatch {
 
   /// For BUFFER, INPUT and OUTPUT of tensor.cl. An absent operand is a null pointer.
   Dispatch& Input(size_t index) { return Bind(Source::kInput, index, true); }
-  Dispatch& Output(size_t index) { return Bind(Source::kOutput, index, true); }
+  Dispatch& Output(size_t index) { return Result(index).Watch(index); }
+  /// For an INPUT that an earlier dispatch wrote.
+  Dispatch& Result(size_t index) { return Bind(Source::kOutput, index, true); }
   Dispatch& Scratch(int64_t byte_offset = 0) {
     return Bind(Source::kScratch, 0, true, byte_offset);
   }
@@ -44,7 +46,7 @@ class Dispatch {
 
   /// For a bare `image2d_t`, such as packed weights.
   Dispatch& InputTexture(size_t index) { return Bind(Source::kInput, index, false); }
-  Dispatch& OutputTexture(size_t index) { return Bind(Source::kOutput, index, false); }
+  Dispatch& OutputTexture(size_t index) { return Bind(Source::kOutput, index, false).Watch(index); }
 
   /// For FAULTS of indices.cl.
   Dispatch& Faults();
@@ -99,6 +101,7 @@ class Dispatch {
 
   static Buffer Find(const Binding& binding, const Arguments& arguments);
   void TakeAnotherKernel();
+  Dispatch& Watch(size_t output);
   Dispatch& Bind(Source source, size_t index, bool has_offset, int64_t extra_offset = 0);
 
   CommandQueue& queue_;

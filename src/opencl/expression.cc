@@ -26,10 +26,14 @@ const char* CastPattern(DType from, DType to) {
   if (to == DType::kBool) return "{0} != 0";
   if (to == DType::kFloat16) return "RoundToHalf({0})";
   if (to == DType::kBFloat16) return "RoundToBFloat({0})";
+  if (IsFloat(from) && to == DType::kUInt64) {
+    return "isnan({0}) ? 0 : {0} < 0 ? (ulong)convert_long_sat({0}) : convert_ulong_sat({0})";
+  }
   if (IsFloat(from) && IsInteger(to)) return "isnan({0}) ? 0 : convert_long_sat({0})";
   return "{0}";
 }
 
+// A driver's erf and tanh may stop short of 1, and GELU multiplies the difference by its argument.
 const char* FloatPattern(ScalarOp op) {
   switch (op) {
     // clang-format off
@@ -44,7 +48,7 @@ const char* FloatPattern(ScalarOp op) {
     case ScalarOp::kLog: return "log({0})";
     case ScalarOp::kLog1p: return "log1p({0})";
     case ScalarOp::kSigmoid: return "1 / (1 + exp(-{0}))";
-    case ScalarOp::kErf: return "erf({0})";
+    case ScalarOp::kErf: return "fabs({0}) > 6 ? sign({0}) : erf({0})";
     case ScalarOp::kSin: return "sin({0})";
     case ScalarOp::kCos: return "cos({0})";
     case ScalarOp::kTan: return "tan({0})";
@@ -53,7 +57,7 @@ const char* FloatPattern(ScalarOp op) {
     case ScalarOp::kAtan: return "atan({0})";
     case ScalarOp::kSinh: return "sinh({0})";
     case ScalarOp::kCosh: return "cosh({0})";
-    case ScalarOp::kTanh: return "tanh({0})";
+    case ScalarOp::kTanh: return "fabs({0}) > (sizeof({0}) == 4 ? 9 : 19) ? sign({0}) : tanh({0})";
     case ScalarOp::kAsinh: return "asinh({0})";
     case ScalarOp::kAcosh: return "acosh({0})";
     case ScalarOp::kAtanh: return "atanh({0})";
@@ -111,6 +115,8 @@ const char* Pattern(const Expr& expr, const Term& term) {
     case ScalarOp::kSelect: return "{0} ? {1} : {2}";
     // clang-format on
     default:
+      if (term.op == ScalarOp::kDiv && IsFloat(term.dtype) && term.dtype != DType::kFloat64)
+        return "RoundedQuotient({0}, {1})";
       return IsFloat(term.dtype) ? FloatPattern(term.op) : IntegerPattern(term.op, term.dtype);
   }
 }

@@ -1,5 +1,7 @@
 #include "opencl/memory_layout.h"
 
+#include <cstring>
+
 #include <tensorrt/data_type.h>
 
 #include "base/arithmetic.h"
@@ -37,6 +39,15 @@ MemoryLayout ImageLayout(TextureExtent extent, cl_channel_type channel_type, int
           texel_bytes, extent};
 }
 
+// Where a driver's objects begin with its table of functions, the loader jumps through that
+// unchecked. Some libraries, such as TVM, put a record of their own in `DLTensor::data`.
+bool IsForeignPointer(const Device& device, cl_mem memory) {
+  const auto starts_like_context = [&](const void* object) {
+    return std::memcmp(object, device.Context(), sizeof(void*)) == 0;
+  };
+  return starts_like_context(device.Id()) && !starts_like_context(memory);
+}
+
 int64_t ImageSize(cl_mem image, cl_image_info what) {
   return static_cast<int64_t>(TENSORRT_CL_INFO(size_t, clGetImageInfo, image, what));
 }
@@ -72,6 +83,11 @@ MemoryLayout TextureLayout(TextureExtent extent, DLDataType dtype) {
 
 MemoryLayout QueryLayout(const Device& device, cl_mem memory) {
   if (memory == nullptr) Fail(ErrorCode::kInvalidArgument, "the tensor's cl_mem is null");
+  if (IsForeignPointer(device, memory)) {
+    Fail(ErrorCode::kInvalidArgument,
+         "the tensor's data is no cl_mem of the driver of opencl:{}; copy it through the CPU",
+         device.Name().device_id);
+  }
   if (TENSORRT_CL_INFO(cl_context, clGetMemObjectInfo, memory, CL_MEM_CONTEXT) !=
       device.Context()) {
     Fail(ErrorCode::kInvalidArgument,
@@ -90,6 +106,19 @@ MemoryLayout QueryLayout(const Device& device, cl_mem memory) {
     }
   }
   Fail(ErrorCode::kUnsupported, "the cl_mem is neither a buffer nor a 2D RGBA image");
+}
+
+MemoryOrigin QueryOrigin(const Device& device, cl_mem memory) {
+  if (QueryLayout(device, memory).IsImage()) return {memory};
+  const auto flags = TENSORRT_CL_INFO(cl_mem_flags, clGetMemObjectInfo, memory, CL_MEM_FLAGS);
+  const bool is_write_only = (flags & CL_MEM_WRITE_ONLY) != 0;
+  if ((flags & CL_MEM_USE_HOST_PTR) != 0) {
+    return {nullptr, TENSORRT_CL_INFO(uintptr_t, clGetMemObjectInfo, memory, CL_MEM_HOST_PTR),
+            is_write_only};
+  }
+  auto* parent = TENSORRT_CL_INFO(cl_mem, clGetMemObjectInfo, memory, CL_MEM_ASSOCIATED_MEMOBJECT);
+  return {parent != nullptr ? parent : memory,
+          TENSORRT_CL_INFO(size_t, clGetMemObjectInfo, memory, CL_MEM_OFFSET), is_write_only};
 }
 
 void CheckKernelAccess(const Device& device, cl_mem memory, Access access) {

@@ -41,6 +41,9 @@ MemoryLayout TextureLayout(TextureExtent extent, DLDataType dtype);
 /// Asks the driver about memory that the app created. Throws unless `device` can use it.
 MemoryLayout QueryLayout(const Device& device, cl_mem memory);
 
+/// Sees through sub-buffers, and through buffers over the host's memory. Throws like `QueryLayout`.
+MemoryOrigin QueryOrigin(const Device& device, cl_mem memory);
+
 /// Throws if OpenCL leaves undefined what a kernel does to the app's memory with this access.
 void CheckKernelAccess(const Device& device, cl_mem memory, Access access);
 

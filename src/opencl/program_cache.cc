@@ -23,6 +23,8 @@ constexpr std::string_view kDiskKind = "program";
 constexpr size_t kMaxUnusedPrograms = 1024;
 constexpr size_t kMaxBuildThreads = 16;
 constexpr size_t kMaxLogBytes = 8192;
+// A compiler that is short of memory may do better alone, but is not asked at every new shape.
+constexpr int kMaxRefusals = 3;
 
 ProgramHandle BuildFromSource(const Device& device, const Program& program) {
   const char* source = program.Source();
@@ -31,15 +33,14 @@ ProgramHandle BuildFromSource(const Device& device, const Program& program) {
       TENSORRT_CL_CREATE(clCreateProgramWithSource, device.Context(), 1, &source, nullptr));
   const cl_int status =
       Cl().clBuildProgram(built.get(), 1, &id, program.Options(), nullptr, nullptr);
-  if (status == CL_BUILD_PROGRAM_FAILURE || status == CL_INVALID_BUILD_OPTIONS) {
-    const auto log =
-        TENSORRT_CL_INFO(std::string, clGetProgramBuildInfo, built.get(), id, CL_PROGRAM_BUILD_LOG);
-    Fail(ErrorCode::kDevice, "OpenCL: {} cannot build a program with the options {} ({}):\n{}",
-         device.Info().name, Quoted(program.Options()), StatusName(status),
-         log.substr(0, kMaxLogBytes));
-  }
-  Check(status, "clBuildProgram");
-  return built;
+  if (status == CL_SUCCESS) return built;
+  // Any status may be this program's fault: Adreno's compiler runs out of memory on long ones.
+  const auto log =
+      TENSORRT_CL_INFO(std::string, clGetProgramBuildInfo, built.get(), id, CL_PROGRAM_BUILD_LOG);
+  throw UnusableProgram(
+      fmt::format("OpenCL: {} cannot build a program with the options {} (clBuildProgram: {}):\n{}",
+                  device.Info().name, Quoted(program.Options()), StatusName(status),
+                  log.substr(0, kMaxLogBytes)));
 }
 
 // Null if the driver refuses the binary, as it may after an update that kept its version text.
@@ -222,11 +223,18 @@ void ProgramCache::Build(Entry& entry) {
   Program& program = *entry.program;
   std::lock_guard lock(program.mutex);
   if (entry.ready) return;
+  if (entry.refusals == kMaxRefusals) throw UnusableProgram(entry.refusal);
   std::optional<std::string> binary = disk_.Load(kDiskKind, program.key);
   if (!program.handle && binary) program.handle = BuildFromBinary(device_, program, *binary);
   if (!program.handle) {
     binary.reset();
-    program.handle = BuildFromSource(device_, program);
+    try {
+      program.handle = BuildFromSource(device_, program);
+    } catch (const UnusableProgram& error) {
+      entry.refusal = error.what();
+      ++entry.refusals;
+      throw;
+    }
     ++compiled_;
   }
   if (!binary && disk_.Enabled()) StoreBinary(disk_, device_, program);

@@ -9,11 +9,18 @@
 #include <unordered_map>
 #include <vector>
 
+#include "base/error.h"
 #include "opencl/cl_api.h"
 #include "opencl/device.h"
 #include "opencl/disk_cache.h"
 
 namespace tensorrt::opencl {
+
+/// This device cannot build or hold a program, though it may another that does the same work.
+class UnusableProgram : public Error {
+ public:
+  explicit UnusableProgram(const std::string& message) : Error(ErrorCode::kDevice, message) {}
+};
 
 /// Source and options, and what they build to.
 struct Program;
@@ -42,7 +49,8 @@ class ProgramCache {
   /// A program that fails here reports its error when `Get` asks for it. Throws only if cancelled.
   void BuildRequested(const ProgressCallback& progress = {});
 
-  /// The built program, valid for the life of this cache. Throws with the compiler's log.
+  /// The built program, valid for the life of this cache. Throws `UnusableProgram` with the
+  /// compiler's log.
   cl_program Get(const std::string& source, const std::string& options);
 
   /// A new kernel object of that program.
@@ -59,6 +67,9 @@ class ProgramCache {
   struct Entry {
     std::shared_ptr<Program> program;
     std::atomic<bool> ready = false;  ///< Built, and on disk if there is a disk cache.
+                                      // Guarded by the program's mutex.
+    std::string refusal;
+    int refusals = 0;
   };
 
   Entry& Note(const std::string& source, const std::string& options);

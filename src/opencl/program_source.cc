@@ -57,7 +57,7 @@ ProgramSource& ProgramSource::Tensor(std::string_view name, DType dtype, const F
 
   std::string_view type = ValueTypeName(dtype);
   std::string_view codec = "NATIVE";
-  if (texture) Define(std::string(name) + "_IS_HALF", format.half);
+  Define(std::string(name) + "_IS_HALF", format.half);
   // Reading an image converts by itself.
   if (!texture && (format.half || dtype == DType::kFloat16)) {
     type = "half";

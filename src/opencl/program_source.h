@@ -31,7 +31,7 @@ class ProgramSource {
   /// empty expression is the identity.
   ProgramSource& Activation(const Expr& activation, std::string_view name = "Activation");
 
-  /// Asks for correctly rounded division and square roots, where the device offers them.
+  /// Makes `RoundedQuotient` of scalar.cl exact, and `/` and `sqrt` where the device offers that.
   ProgramSource& ExactDivision();
   bool WantsExactDivision() const { return exact_division_; }
 

@@ -20,6 +20,11 @@ struct VendorDefaults {
 
   /// Launches between flushes, for drivers that otherwise start only at the wait; 0 for none.
   int flush_interval = 0;
+
+  // These shrink to fit the device's local memory. All are powers of two.
+  int64_t max_group_size = 256;  ///< Bounds `group_size`, and sizes what a work-group shares.
+  int64_t sort_tile = 1024;
+  int64_t transpose_tile = 32;
 };
 
 VendorDefaults DefaultsFor(const DeviceInfo& info);

@@ -12,9 +12,6 @@ namespace {
 constexpr size_t kMaxScoreSteps = 8;
 constexpr size_t kMaxViewSteps = 12;
 
-// Adding this much swallows any real score, so that it is the same as selecting it.
-constexpr double kSwallowsScores = -1e30;
-
 // The factor, if `id` is a tensor times or over a number. It then becomes that tensor.
 std::optional<double> PeelFactor(const Rewriter& rewriter, ValueId& id) {
   auto operation = Match(rewriter, id, ScalarOp::kMul);
@@ -88,10 +85,20 @@ const Node* FindScores(const Rewriter& rewriter, ValueId id, std::vector<ScoreSt
   if (operation->op == ScalarOp::kSelect && !a.IsNumber()) {
     const bool fills_if_true = b.IsNumber();
     const Argument& fill = fills_if_true ? b : c;
-    if (!fill.IsNumber() || !(fill.number <= kSwallowsScores)) return nullptr;
+    if (!fill.IsNumber()) return nullptr;
     return follow((fills_if_true ? c : b).value, {id, 1, a.value, fill.number, fills_if_true});
   }
   return nullptr;
+}
+
+// Whether every selection's fill is still low enough at the softmax to be told from a term.
+bool FillsHideScores(const std::vector<ScoreStep>& steps) {
+  double factor = 1;
+  for (auto step = steps.rbegin(); step != steps.rend(); factor *= step++->factor) {
+    if (step->fill && !(static_cast<float>(*step->fill * factor) <= op::Attention::kHidden))
+      return false;
+  }
+  return true;
 }
 
 // The input of select(isnan(p), 0, p), with which PyTorch zeroes fully masked rows.
@@ -292,7 +299,7 @@ ValueId FuseAttention(Rewriter& rewriter, const Node& node) {
   }
   std::vector<ScoreStep> steps;
   const Node* first = FindScores(rewriter, softmax->inputs[0], steps);
-  if (first == nullptr) return kNoValue;
+  if (first == nullptr || !FillsHideScores(steps)) return kNoValue;
 
   const op::MatMul& scores = *first->op.As<op::MatMul>();
   const OperandFinder q(rewriter, first->inputs[0], scores.transpose_data, /*may_scale=*/true);
@@ -341,18 +348,22 @@ ValueId FuseAttention(Rewriter& rewriter, const Node& node) {
 
   double scale = queries.factor * keys.factor;
   for (const ScoreStep& step : steps) scale *= step.factor;
-  op::Attention attention{.batch = frame[0],
-                          .heads = frame[1],
-                          .key_heads = keys.heads,
-                          .queries = q.Rows(),
-                          .keys = k.Rows(),
-                          .depth = q.Depth(),
-                          .value_depth = v.Depth(),
-                          .q = queries.view,
-                          .k = keys.view,
-                          .v = values.view,
-                          .scale = static_cast<float>(scale),
-                          .zero_masked_rows = weights != guarded};
+  op::Attention attention{
+      .batch = frame[0],
+      .heads = frame[1],
+      .key_heads = keys.heads,
+      .queries = q.Rows(),
+      .keys = k.Rows(),
+      .depth = q.Depth(),
+      .value_depth = v.Depth(),
+      .q = queries.view,
+      .k = keys.view,
+      .v = values.view,
+      .scale = static_cast<float>(scale),
+      .zero_masked_rows = weights != guarded,
+      .mask_replaces =
+          std::any_of(steps.begin(), steps.end(), [](auto& step) { return step.fill.has_value(); }),
+      .zero_nan_rows = weights != guarded};
   const ValueId mask = BuildMask(rewriter, steps, frame, is_reshaped);
   const ValueId fused =
       rewriter.Add(std::move(attention), {queries.base, keys.base, values.base, mask});

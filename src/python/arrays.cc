@@ -63,7 +63,9 @@ NDArray TakeTensor(nb::handle capsule, Managed* managed, bool may_copy) {
   if (type == kDLCPU || type == kDLCUDAHost || type == kDLROCMHost) tensor.device = {kDLCPU, 0};
   DeviceAPI::Get(tensor.device);
   try {
-    return NDArray::Wrap(tensor, owner);
+    const NDArray array = NDArray::Wrap(tensor, owner);
+    NDArrayAccess::OriginOf(array);  // Refuses a pointer that the device does not know.
+    return array;
   } catch (const Error& error) {
     const bool is_strided = error.Code() == ErrorCode::kUnsupported;
     if (!is_strided || !may_copy) throw;

@@ -62,6 +62,7 @@ void BindLoadOptions(nb::module_& module) {
       .def(nb::init<>())
       .def_rw("limits", &LoadOptions::limits)
       .def_rw("verify_weights", &LoadOptions::verify_weights)
+      .def_rw("map_file", &LoadOptions::map_file)
       .def_rw("allow_native_code", &LoadOptions::allow_native_code)
       .def("set_library",
            [](LoadOptions& self, const nb::bytes& path) { self.library = ToPath(path); })
@@ -79,10 +80,10 @@ void BindLoadOptions(nb::module_& module) {
       .def("add_kernel", AddKernel);
 }
 
-nb::dict ReadWeights(const nb::bytes& path, bool verify) {
+nb::dict ReadWeights(const nb::bytes& path) {
   const std::string file = ToPath(path);
   nb::dict weights;
-  for (auto& [name, array] : WithoutGil([&] { return LoadWeights(file, {.verify = verify}); })) {
+  for (auto& [name, array] : WithoutGil([&] { return LoadWeights(file); })) {
     weights[ToPython(name)] = nb::cast(std::move(array));
   }
   return weights;

@@ -96,7 +96,7 @@ void KeepOnlyReturnedConstants(Graph& graph, WeightStore& store) {
 
 Program::Program(Graph source, std::shared_ptr<const Backend> target,
                  std::shared_ptr<const Backend> host, const ExecutorOptions& options,
-                 const PackedWeights* saved, PackedWeights* kept, uint64_t max_memory_bytes)
+                 const SavedWeights* saved, PackedWeights* kept, uint64_t max_memory_bytes)
     : target_(std::move(target)),
       host_(std::move(host)),
       memory_limit_(MemoryLimitOn(target_->Device(), max_memory_bytes)),

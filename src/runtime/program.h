@@ -9,9 +9,9 @@
 #include <unordered_map>
 #include <vector>
 
+#include "formats/saved_weights.h"
 #include "graph/backend.h"
 #include "graph/graph.h"
-#include "graph/packed_weights.h"
 #include "runtime/signature.h"
 
 namespace tensorrt {
@@ -36,7 +36,7 @@ class Program {
   /// `target` and `host` are the same backend when the target is the CPU. For `saved` and
   /// `kept`, see `WeightStore`.
   Program(Graph graph, std::shared_ptr<const Backend> target, std::shared_ptr<const Backend> host,
-          const ExecutorOptions& options, const PackedWeights* saved = nullptr,
+          const ExecutorOptions& options, const SavedWeights* saved = nullptr,
           PackedWeights* kept = nullptr, uint64_t max_memory_bytes = UINT64_MAX);
 
   /// For bytecode that brings its own kernels and constants: the graph has nothing but inputs.

@@ -23,40 +23,40 @@ NDArray Zeros(const TensorType& type) {
       std::shared_ptr<void>(data, std::free));
 }
 
-// Packs one input as its kernel did before, and no other.
+// Packs one input, and no other.
 class Repacker final : public WeightPacker {
  public:
-  Repacker(size_t input, const Value& constant, const Weight& old, WeightStore& store)
-      : input_(input), constant_(constant), old_(old), store_(store) {}
+  Repacker(size_t input, const Value& constant, DLDevice device, WeightStore& store)
+      : input_(input), constant_(constant), device_(device), store_(store) {}
 
   void Pack(size_t input, const Packing& packing, FunctionRef<void(void*)> fill) override {
-    if (input != input_ || FormOf(packing) != old_.packing) return;
-    packed = store_.Pack(constant_, old_.array.Device(), packing, fill);
+    if (input != input_) return;
+    packed = {store_.Pack(constant_, device_, packing, fill), FormOf(packing), packing.note};
   }
 
-  NDArray packed;
+  Weight packed;
 
  private:
   size_t input_;
   const Value& constant_;
-  const Weight& old_;
+  DLDevice device_;
   WeightStore& store_;
 };
 
 // A packing depends on its own constant alone, so zeros stand in for the others, which are gone.
-NDArray Repack(const Backend& backend, const PreparedNode& prepared, size_t input,
-               const Value& constant, WeightStore& store) {
+void Repack(const Backend& backend, size_t input, const Value& constant, WeightStore& store,
+            PreparedNode& prepared) {
   Call call = prepared.call;
   for (size_t i = 0; i < call.inputs.size(); ++i) {
     if (!prepared.weights[i].array.Defined()) continue;
     call.inputs[i].constant = i == input ? constant.constant : Zeros(call.inputs[i].type);
   }
-  Repacker packer(input, constant, prepared.weights[input], store);
-  backend.Prepare(call, packer);
-  if (packer.packed.Defined()) return packer.packed;
-  Fail(ErrorCode::kUnsupported,
-       "the new values of weight {} need another storage format; give them as LoadOptions::weights",
-       Quoted(constant.name));
+  Weight& weight = prepared.weights[input];
+  Repacker packer(input, constant, weight.array.Device(), store);
+  std::unique_ptr<Kernel> kernel = backend.Prepare(call, packer);
+  // The new values may call for another algorithm or precision.
+  if (packer.packed.packing != weight.packing) prepared.kernel = std::move(kernel);
+  weight = std::move(packer.packed);
 }
 
 size_t FindReplaceable(const Graph& graph, const std::string& name, const NDArray& array) {
@@ -128,9 +128,11 @@ std::shared_ptr<const Program> Program::WithWeights(
       if (constant.weight < 0 || !fresh[constant.weight].Defined()) continue;
       constant.constant = fresh[constant.weight].CreateView(ToExtents(constant.type.shape),
                                                             ToDLDataType(constant.type.dtype));
-      weight.array = weight.packing.empty() ? store.Place(constant, weight.array.Device())
-                                            : Repack(IsHost(node->device) ? *host_ : *target_,
-                                                     prepared, i, constant, store);
+      if (weight.packing.empty()) {
+        weight.array = store.Place(constant, weight.array.Device());
+      } else {
+        Repack(IsHost(node->device) ? *host_ : *target_, i, constant, store, prepared);
+      }
     }
   }
   return result;

@@ -142,11 +142,12 @@ MemoryReport Session::Memory() const {
 
 Buffer Session::ReserveOutput(size_t index, std::span<const int64_t> shape) {
   OutputSlot& output = outputs_[index];
-  const bool overwrites_input =
-      output.Bound().Defined() && std::any_of(inputs_.begin(), inputs_.end(), [&](auto& input) {
-        return NDArrayAccess::Overlap(input, output.Bound());
-      });
-  const NDArray& array = output.Reserve(shape, /*staged=*/overwrites_input);
+  const NDArray& bound = output.Bound();
+  const auto is_overwritten = [&](auto& input) { return NDArrayAccess::Overlap(input, bound); };
+  // Kernels may read an output too: as a later node's input, or to finish it in a second pass.
+  const bool is_staged = bound.Defined() && (NDArrayAccess::OriginOf(bound).is_write_only ||
+                                             std::ranges::any_of(inputs_, is_overwritten));
+  const NDArray& array = output.Reserve(shape, is_staged);
   if (output.Bytes() == 0) return {};
   Lend(ByteRange(array->data, device_, array->byte_offset, output.Bytes()), Access::kWrite);
   return BufferOf(array);

@@ -32,6 +32,7 @@ class Session final : private RunContext {
   const Engine& GetEngine() const { return *engine_; }
   const Signature& GetSignature() const { return signature_; }
   DLDevice Device() const { return device_; }
+  bool SharesQueueWithApp() { return queues_.Target().IsSharedWithApp(); }
 
   void SetInput(int index, const NDArray& value);
   void SetInputZeroCopy(int index, const NDArray& array);

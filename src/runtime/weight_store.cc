@@ -12,15 +12,16 @@
 namespace tensorrt {
 namespace {
 
-NDArray FindSaved(const PackedWeights* saved, const PackedWeights::key_type& key,
+NDArray FindSaved(const SavedWeights* saved, const PackedWeights::key_type& key,
                   const Packing& packing) {
   if (saved == nullptr) return {};
-  const auto found = saved->find(key);
-  if (found == saved->end()) return {};
+  const auto found = saved->packed.find(key);
+  if (found == saved->packed.end()) return {};
   const NDArray& array = found->second;
   if (array.Shape() != packing.shape || ToDType(array.DType()) != packing.dtype) {
     Fail(ErrorCode::kInvalidModel, "the plan's packed form of it has the wrong type");
   }
+  saved->pending.Check(array);
   return array;
 }
 
@@ -36,7 +37,7 @@ NDArray WeightStore::Place(const Value& constant, DLDevice device) {
   const std::string form = fmt::format("as {} {} {} {}", LayoutName(format), format.block,
                                        NameOf(format.scope), format.half);
   return FindOrMake(constant, device, form, StoredBytes(constant.type, format).Value(), [&] {
-    return MoveTo(ToStoredFormat(constant.constant, format), device, format.scope);
+    return MoveTo(ToStoredFormat(Checked(constant.constant), format), device, format.scope);
   });
 }
 
@@ -50,6 +51,7 @@ NDArray WeightStore::Pack(const Value& constant, DLDevice device, const Packing&
         fmt::format("{} {} {}", IsHost(device) ? "cpu" : "opencl", ToString(constant.type), form)};
     NDArray host = FindSaved(saved_, key, packing);
     if (!host.Defined()) {
+      Checked(constant.constant);
       host = HostArray(packing.shape, packing.dtype);
       // What a packing leaves unwritten must not carry this process's memory into a file.
       if (kept_ != nullptr) std::memset(host.GetNativePtr(), 0, host.ByteSize());
@@ -58,6 +60,11 @@ NDArray WeightStore::Pack(const Value& constant, DLDevice device, const Packing&
     if (kept_ != nullptr) kept_->emplace(key, host);
     return MoveTo(host, device, packing.scope);
   });
+}
+
+const NDArray& WeightStore::Checked(const NDArray& array) const {
+  if (saved_ != nullptr) saved_->pending.Check(array);
+  return array;
 }
 
 NDArray WeightStore::FindOrMake(const Value& constant, DLDevice device, const std::string& form,

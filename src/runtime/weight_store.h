@@ -5,9 +5,9 @@
 #include <string>
 #include <unordered_map>
 
+#include "formats/saved_weights.h"
 #include "graph/backend.h"
 #include "graph/graph.h"
-#include "graph/packed_weights.h"
 #include "runtime/memory_budget.h"
 
 namespace tensorrt {
@@ -19,8 +19,9 @@ std::string FormOf(const Packing& packing);
 /// The constants must outlive it.
 class WeightStore {
  public:
-  /// Packing is skipped for what `saved` holds, and `kept` receives the packed arrays.
-  explicit WeightStore(const PackedWeights* saved = nullptr, PackedWeights* kept = nullptr,
+  /// Packing is skipped for what `saved` holds, whose checks are made for each array that is used.
+  /// `kept` receives the packed arrays.
+  explicit WeightStore(const SavedWeights* saved = nullptr, PackedWeights* kept = nullptr,
                        uint64_t memory_limit = UINT64_MAX)
       : saved_(saved), kept_(kept), budget_{memory_limit, [this] { return bytes_; }} {}
   WeightStore(const WeightStore&) = delete;
@@ -38,7 +39,9 @@ class WeightStore {
   NDArray FindOrMake(const Value& constant, DLDevice device, const std::string& form, int64_t bytes,
                      FunctionRef<NDArray()> make);
 
-  const PackedWeights* saved_;
+  const NDArray& Checked(const NDArray& array) const;
+
+  const SavedWeights* saved_;
   PackedWeights* kept_;
   MemoryBudget budget_;
   std::unordered_map<std::string, NDArray> arrays_;

@@ -33,7 +33,7 @@ void SetVariable(std::span<std::byte> variable, const void* pointer) {
 
 Library::Library(Bytes file, const std::string& path, const LoadOptions& options,
                  NamedArrays* params)
-    : object_(RequirePermission(file, options), path),
+    : object_(RequirePermission(file, options), options.map_file ? path : ""),
       uses_barriers_(object_.Mentions("__TVMBackendParallelBarrier") ||
                      object_.Mentions("TVMBackendParallelBarrier")) {
   if (object_.Mentions("__tvm_ffi__library_ctx") || object_.Mentions("__tvm_ffi__library_bin") ||

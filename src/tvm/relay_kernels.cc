@@ -18,6 +18,8 @@ struct Kernels final : vm::PackedLibrary {
     if (library != nullptr) Caller::For(library, queue, device);
   }
 
+  bool IsCompiled(size_t kernel) const override { return entries[kernel].compiled != nullptr; }
+
   void Call(size_t kernel, std::span<DLTensor> operands, size_t inputs, DLDevice device,
             Queue& queue) const override {
     const Entry& entry = entries[kernel];

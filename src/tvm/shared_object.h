@@ -12,7 +12,8 @@ namespace tensorrt::tvm {
 /// because generated code keeps our pointers in them.
 class SharedObject {
  public:
-  /// `file` is the content of `path`, which may be empty. This runs the library's initialisers.
+  /// `file` is the content of `path`, which is then mapped, or else is copied if the path is empty.
+  /// This runs the library's initialisers.
   SharedObject(Bytes file, const std::string& path);
   SharedObject(const SharedObject&) = delete;
   SharedObject& operator=(const SharedObject&) = delete;

@@ -78,6 +78,7 @@ Ref<TensorObject> CopyTo(const Ref<TensorObject>& tensor, bool to_host, MemorySc
   Ref<TensorObject> copy = NewDenseTensor(tensor->dtype, tensor->shape, to_host, scope, workspace);
   workspace.CopyWhole(tensor, *copy);
   if (to_host) workspace.Drain();
+  if (!IsTexture(scope)) copy->strides = tensor->strides;
   return copy;
 }
 

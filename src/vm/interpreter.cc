@@ -1,6 +1,8 @@
 #include "vm/interpreter.h"
 
 #include <algorithm>
+#include <functional>
+#include <numeric>
 
 #include "base/error.h"
 #include "vm/sequences.h"
@@ -69,7 +71,14 @@ void Interpreter::Start() {
   frame_ = {&executable_.functions[0]};
   registers_.resize(frame_.function->registers);
   for (size_t i = 0; i < context_->inputs.size(); ++i) {
-    registers_[i] = workspace_.Borrow(context_->inputs[i]);
+    const Ref<TensorObject> input = workspace_.Borrow(context_->inputs[i]);
+    const TensorInfo& info = program_.GetSignature().Input(static_cast<int>(i));
+    if (!info.is_typed && info.shape.empty() && !IsTexture(input->region.scope)) {
+      input->strides.resize(input->shape.size());
+      std::exclusive_scan(input->shape.rbegin(), input->shape.rend(), input->strides.rbegin(),
+                          int64_t{1}, std::multiplies());
+    }
+    registers_[i] = input;
   }
 }
 

@@ -42,7 +42,12 @@ struct TensorObject {
   Extents shape;
   Ref<StorageObject> storage;  ///< Null for inputs, outputs and constants.
 
-  void Clear() noexcept { storage = {}; }
+  Extents strides{};  ///< Only of an input, or a copy of one, whose shape nothing has checked.
+
+  void Clear() noexcept {
+    storage = {};
+    strides.clear();
+  }
 };
 
 struct ListObject;

@@ -16,7 +16,7 @@ void PackedCalls::Begin() {
   operands_.clear();
   outputs_ = 0;
   device_ = kHost;
-  has_work_ = false;
+  has_work_ = has_unchecked_input_ = false;
 }
 
 void PackedCalls::Add(const Object& operand, bool is_output) {
@@ -26,7 +26,12 @@ void PackedCalls::Add(const Object& operand, bool is_output) {
 }
 
 void PackedCalls::Add(const TensorObject& tensor, bool is_output) {
-  const DLTensor& added = operands_.emplace_back(workspace_.ToDLTensor(tensor));
+  DLTensor& added = operands_.emplace_back(workspace_.ToDLTensor(tensor));
+  if (!tensor.strides.empty()) {
+    // Kernels that ignore extents still check strides, which tell all the extents but the first.
+    added.strides = const_cast<int64_t*>(tensor.strides.data());
+    has_unchecked_input_ = true;
+  }
   if (!tensor.region.on_host) device_ = added.device;
   if (!is_output) return;
   if (!tensor.region.is_writable) {
@@ -39,10 +44,15 @@ void PackedCalls::Add(const TensorObject& tensor, bool is_output) {
 void PackedCalls::Call(size_t kernel, Tracer* tracer) {
   if (outputs_ > 0 && !has_work_) return;
   Queue& queue = queues_.For(device_);
-  const auto call = [&] {
-    executable_.library->Call(kernel, operands_, operands_.size() - outputs_, device_, queue);
+  const size_t inputs = operands_.size() - outputs_;
+  const auto call_on = [&](std::span<DLTensor> operands) {
+    executable_.library->Call(kernel, operands, inputs, device_, queue);
   };
+  const auto call = [&] { call_on(operands_); };
   try {
+    if (has_unchecked_input_ && executable_.library->IsCompiled(kernel)) {
+      trials_.Require(kernel, operands_, inputs, queue, call_on);
+    }
     if (tracer == nullptr) return call();
     tracer->RunPacked(executable_.packed_kernels[kernel], call, std::span(operands_).last(outputs_),
                       queue);

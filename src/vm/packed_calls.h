@@ -5,6 +5,7 @@
 
 #include "runtime/engine.h"
 #include "vm/bytecode.h"
+#include "vm/input_trials.h"
 #include "vm/objects.h"
 #include "vm/workspace.h"
 
@@ -17,6 +18,9 @@ class PackedLibrary {
 
   /// Does what must precede the first call on a queue, such as building programs.
   virtual void Prepare(DLDevice device, Queue& queue) const = 0;
+
+  /// False for the app's own function, which is called once for each call in the model.
+  virtual bool IsCompiled(size_t kernel) const = 0;
 
   /// `kernel` indexes `Executable::packed_kernels`. The operands are `inputs` inputs and then the
   /// outputs: on the host at multiples of 64 bytes, and on a device at the start of an allocation.
@@ -48,6 +52,8 @@ class PackedCalls {
   size_t outputs_ = 0;
   DLDevice device_{};
   bool has_work_ = false;
+  bool has_unchecked_input_ = false;
+  InputTrials trials_;
 };
 
 }  // namespace tensorrt::vm

@@ -13,10 +13,6 @@ foreach(target IN LISTS targets ITEMS tensorrt_web_bindings)
   string(REPLACE "-Os" "-Oz" options "${options}")
   set_target_properties(${target} PROPERTIES COMPILE_OPTIONS "${options}" POSITION_INDEPENDENT_CODE OFF)
 endforeach()
-# A stored shard loads as fast as its checksum is computed.
-set_source_files_properties(../formats/checksum.cc DIRECTORY .. PROPERTIES COMPILE_OPTIONS -O2
-                            SKIP_PRECOMPILE_HEADERS ON)
-
 # The npm package, unpacked.
 set(package ${PROJECT_BINARY_DIR}/package)
 configure_file(package.json.in ${package}/package.json @ONLY)

@@ -30,6 +30,11 @@ foreach(library dlpack/dlpack.h=dlpack fmt/format.h=fmt hwy/highway.h=hwy nlohma
   endif()
 endforeach()
 
+find_file(HOST_XXHASH xxhash.h PATHS /usr/local/include /usr/include NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH)
+if(HOST_XXHASH)
+  file(CREATE_LINK ${HOST_XXHASH} ${host_headers}/xxhash.h SYMBOLIC)
+  set(XXHASH_INCLUDE_DIR ${host_headers})
+endif()
 if(TARGET protozero::protozero)
   set(PROTOZERO_INCLUDE_DIR ${host_headers})
 endif()

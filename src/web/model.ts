@@ -39,7 +39,7 @@ export interface LoadOptions {
   imageInputs?: Readonly<Record<string, ImageInput>>;
   /** Each replaces an initializer or makes an input constant. The model shares their memory. */
   weights?: ReadonlyMap<string, Tensor>;
-  /** Also compares a plan's weights with their checksums. */
+  /** Compares all of a plan's weights with their checksums at load, not just those in use. */
   verifyWeights?: boolean;
 }
 

@@ -25,6 +25,11 @@ export class Weights extends Map<string, Tensor> {
   }
 }
 
+// A path names a file, whatever it might mean as a URL.
+function urlOf(shard: Shard, index: URL): URL {
+  return new URL(shard.dataPath.split("/").map(encodeURIComponent).join("/"), index);
+}
+
 class CacheLoader {
   readonly #tensors = new Weights();
   readonly #stop = new AbortController();
@@ -72,16 +77,23 @@ class CacheLoader {
 
   // The index tells whether stored shards are current, so its own copy serves only offline.
   async #loadIndex(url: URL): Promise<Shard[]> {
+    let isOffline = false;
     const download = await open(url, this.#request, "no-cache").catch(async (error: unknown) => {
       const pieces = hasCode(error, "io") && (await this.store?.read(url));
-      if (pieces) return { pieces };
-      throw error;
+      if (!pieces) throw error;
+      isOffline = true;
+      return { pieces };
     });
     const bytes = await readAll(download, MAX_INDEX_BYTES);
     this.native.withBytes(bytes, (text) =>
       this.native.check((c) => c._tensorrt_web_check_index(text, bytes.length)));
+    const shards = (JSON.parse(new TextDecoder().decode(bytes)) as { records: Shard[] }).records;
+    if (isOffline) return shards;
+    // Only the server can tell whether a shard without a checksum is current.
+    const unchecked = shards.filter((shard) => !shard.md5sum);
+    await Promise.all(unchecked.map((shard) => this.store?.remove(urlOf(shard, url))));
     await this.store?.write(url, bytes);
-    return (JSON.parse(new TextDecoder().decode(bytes)) as { records: Shard[] }).records;
+    return shards;
   }
 
   // The first failure stops the others, and all have ended before their tensors are freed.
@@ -90,10 +102,8 @@ class CacheLoader {
     const queue = shards.values();
     const work = async (): Promise<void> => {
       for (const shard of queue) {
-        // A path names a file, whatever it might mean as a URL.
-        const url = new URL(shard.dataPath.split("/").map(encodeURIComponent).join("/"), index);
         signal.throwIfAborted();
-        await this.#loadShard(shard, url);
+        await this.#loadShard(shard, urlOf(shard, index));
       }
     };
     await Promise.all(Array.from({ length: Math.min(concurrency, shards.length) }, () =>
@@ -107,10 +117,12 @@ class CacheLoader {
       if (await this.#attempt(shard, () => this.#read(shard, stored))) return;
       await this.store?.remove(url);
     }
-    // The browser's HTTP cache need not hold a second copy, and a retry must get past it.
+    // The browser's HTTP cache need not hold a second copy, and a retry must get past it. Without
+    // a checksum it is what spares a download, once the server has confirmed its copy.
+    const isDouble = this.store && shard.md5sum;
     const download = (mode: RequestCache): Promise<void> =>
-      this.#download(shard, url, this.store ? "no-store" : mode);
-    if (await this.#attempt(shard, () => download("default"))) return;
+      this.#download(shard, url, isDouble ? "no-store" : mode);
+    if (await this.#attempt(shard, () => download(shard.md5sum ? "default" : "no-cache"))) return;
     await this.#attempt(shard, () => download("reload"), /* isLast */ true);
   }
 

@@ -49,6 +49,7 @@ static void CheckRun(unsigned char* start) {
   CHECK(model_set_input(graph, MODEL_INPUT_COUNT, input, sizeof input) == TCRT_INVALID_ARGUMENT);
   CHECK(model_set_input(graph, 0, input, sizeof input) == TCRT_OK);
   CHECK(model_run(graph, NULL) == TCRT_OK);
+  CHECK(model_run(graph, NULL) == TCRT_OVERWRITTEN);
   CHECK(allocations == 0);
   CHECK(model_destroy(graph) == TCRT_OK);
   for (const unsigned char* byte = memory; byte != memory + sizeof memory; ++byte) {

@@ -44,6 +44,33 @@ TEST_F(Command, CompilesAPlanWithAttachedWeights) {
   EXPECT_TRUE(Matches(LoadTensor(folder.PathOf("output_0.npy")), Ramp({2}, 5)));
 }
 
+TEST_F(Command, NeverWritesOverAnInput) {
+  const auto entry = [](const char* key, const char* value) {
+    return BytesField(13, BytesField(1, key) + BytesField(2, value));
+  };
+  const std::string outside =
+      TensorHeader("w", DType::kFloat32, {2}) + entry("location", "m.data") + IntegerField(14, 1);
+  folder.Write("m.onnx", WithInput({2})
+                             .EncodedInitializer(outside)
+                             .Node("Add", {"x", "w"}, {"y"})
+                             .Output("y")
+                             .Model());
+  folder.Write("m.data", std::string(8, '\0'));
+  SaveTensor(folder.PathOf("output_0.npy"), Ramp({2}));
+  const std::pair<const char*, const char*> commands[] = {
+      {"compile m.onnx -o ./m.onnx", "m.onnx"},
+      {"compile m.onnx -o m.data", "m.data"},
+      {"run m.onnx --input output_0.npy", "output_0.npy"},
+      {"bench m.onnx --runs 1 --trace m.onnx", "m.onnx"},
+      {"bench m.onnx --runs 1 --trace m.data", "m.data"}};
+  for (const auto& [command, input] : commands) {
+    const std::string before = folder.Read(input);
+    EXPECT_EQ(Run(command), 1) << command;
+    EXPECT_THAT(err, HasSubstr("replace")) << command;
+    EXPECT_EQ(folder.Read(input), before) << command;
+  }
+}
+
 TEST_F(Command, TellsWrongUsageFromFailure) {
   folder.Write("m.onnx", AddOne().Model());
   for (const char* usage : {"", "fly", "run", "run m.onnx --device tpu", "bench m.onnx --runs 0",

@@ -200,6 +200,26 @@ TEST(Graph, RunsCopiesFlatArgumentsSeveralOutputsAndEmptyTensors) {
   EXPECT_EQ(empty.Get(), Floats{});
 }
 
+TEST(Graph, RefusesDataThatAnotherTensorHasOverwritten) {
+  Graph graph(Edited({{"[0, 1, 2, 2, 3]", "[0, 1, 2, 2, 0]"}}));  // The output lies over x.
+  EXPECT_EQ(Evaluate(graph), kResult);
+  EXPECT_EQ(tcrt_graph_run(graph, &graph.error), TCRT_OVERWRITTEN);
+  EXPECT_THAT(graph.error.message, HasSubstr(R"(set it again: "x")"));
+  EXPECT_EQ(graph.Get(), kResult);
+
+  graph.Set(0, kX);
+  Floats output(4);
+  EXPECT_EQ(tcrt_graph_get_output(graph, 0, output.data(), kBytes), TCRT_OVERWRITTEN);
+  graph.Run();
+  EXPECT_EQ(graph.Get(), kResult);
+
+  ASSERT_EQ(tcrt_graph_bind_input(graph, 0, kX.data(), kBytes), TCRT_OK);
+  for (int run = 0; run < 2; ++run) graph.Run();
+  EXPECT_EQ(graph.Get(), kResult);
+  ASSERT_EQ(tcrt_graph_bind_input(graph, 0, nullptr, 0), TCRT_OK);
+  EXPECT_EQ(tcrt_graph_run(graph, nullptr), TCRT_OVERWRITTEN);
+}
+
 TEST(Graph, ReadsConstantsWhereTheyAre) {
   Graph graph(ExampleJson(), {{}, {kW.data(), kBytes}});
   EXPECT_EQ(tcrt_graph_input(graph, 1)->data, kW.data());

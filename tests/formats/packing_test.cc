@@ -22,7 +22,9 @@ double Noise(uint64_t index) {
 
 NDArray Weights(const Extents& shape, DType dtype) {
   std::vector<double> values(ElementCount(shape));
-  for (size_t i = 0; i < values.size(); ++i) values[i] = std::round(100 * Noise(~i));
+  // Filters of whole numbers are kept from Winograd's algorithm.
+  const double step = IsFloat(dtype) ? 0.37 : 1;
+  for (size_t i = 0; i < values.size(); ++i) values[i] = step * std::round(100 * Noise(~i));
   return HostArrayOfReals(shape, dtype, values);
 }
 

@@ -2,6 +2,8 @@
 #include <unistd.h>
 
 #include <cstring>
+#include <filesystem>
+#include <fstream>
 #include <functional>
 
 #include "api/model_access.h"
@@ -67,8 +69,8 @@ TEST_F(PlanFile, KeepsDynamicShapesAndControlFlow) {
       EXPECT_TRUE(Matches(Infer(plan, inputs, {}, output), Infer(source, inputs, {}, output)));
     }
   }
-  plan.SavePlan(path);
-  EXPECT_EQ(folder.Read("m.tplan"), bytes);
+  plan.SavePlan(folder.PathOf("again.tplan"));
+  EXPECT_EQ(folder.Read("again.tplan"), bytes);
 }
 
 TEST_F(PlanFile, UsesPackedWeightsOnlyFromThisVersion) {
@@ -76,8 +78,7 @@ TEST_F(PlanFile, UsesPackedWeightsOnlyFromThisVersion) {
   const NDArray expected = Infer(Load(SmallNetwork()), {image});
   const size_t entry = EntryOf(plan, "PDAT");
   std::memset(&plan[At<uint64_t>(plan, entry + 8)], 0, At<uint64_t>(plan, entry + 16));
-  EXPECT_TRUE(Matches(Infer(LoadBytes(plan), {image}), Reals({1, 5}, {0, 0, 0, 0, 0})));
-  EXPECT_ERROR(LoadBytes(plan, {.verify_weights = true}), kInvalidModel, "'PDAT' is damaged");
+  EXPECT_ERROR(LoadBytes(plan), kInvalidModel, "'PDAT' is damaged");
 
   plan[At<uint64_t>(plan, EntryOf(plan, "PIDX") + 8) + 1] = 'v';
   Reseal(plan);
@@ -112,18 +113,77 @@ TEST_F(PlanFile, LoadsFromDescriptorsAndMemory) {
   EXPECT_TRUE(watched.expired());
 }
 
-TEST_F(PlanFile, EightClonesHoldNoCopyOfTheWeights) {
-  const OnnxGraph graph = WithInput({1, 1024})
-                              .Initializer("w", Random().Array({1024, 512}))
-                              .Node("MatMul", {"x", "w"}, {"y"})
-                              .Output("y");
-  Save(graph, /*packs=*/true);
+OnnxGraph LargeProduct(uint64_t seed = 1) {
+  return WithInput({1, 1024})
+      .Initializer("w", Random(seed).Array({1024, 512}))
+      .Node("MatMul", {"x", "w"}, {"y"})
+      .Output("y");
+}
+
+TEST_F(PlanFile, AFlippedBitNeverChangesAnAnswer) {
+  const NDArray x = Random().Array({1, 1024});
+  for (const bool packs : {false, true}) {
+    const std::string sound = Save(LargeProduct(), packs);
+    const NDArray expected = Infer(Model::Load(path), {x});
+    for (const bool map_file : {false, true}) {
+      int refused = 0;
+      for (size_t at = sound.size() / 16; at < sound.size(); at += sound.size() / 8) {
+        std::string damaged = sound;
+        damaged[at] ^= 0x40;
+        folder.Write("m.tplan", damaged);
+        try {
+          EXPECT_TRUE(Matches(Infer(Model::Load(path, {.map_file = map_file}), {x}), expected));
+        } catch (const Error& error) {
+          EXPECT_THAT(error.what(), ::testing::HasSubstr("is damaged"));
+          ++refused;
+        }
+        EXPECT_ERROR(Model::Load(path, {.verify_weights = true, .map_file = map_file}),
+                     kInvalidModel, "is damaged");
+      }
+      EXPECT_GE(refused, 4);
+    }
+  }
+}
+
+TEST_F(PlanFile, ALoadedModelOwesNothingToItsFile) {
+  const NDArray x = Random().Array({1, 1024});
+  const std::string other = Save(LargeProduct(2), /*packs=*/true);
+  for (const std::string& replacement : {other, std::string()}) {
+    const size_t size = Save(LargeProduct(), /*packs=*/true).size();
+    const int descriptor = open(path.c_str(), O_RDONLY);
+    const Model models[] = {Model::Load(path), Model::LoadFromDescriptor(descriptor, 0, size)};
+    close(descriptor);
+    std::ofstream(path, std::ios::binary) << replacement;  // In place, as cp does.
+    for (const Model& model : models) {
+      EXPECT_TRUE(Matches(Infer(model, {x}), Infer(Load(LargeProduct()), {x})));
+    }
+  }
+}
+
+TEST_F(PlanFile, NeverReplacesAFileThatItsModelCameFrom) {
+  namespace fs = std::filesystem;
+  const std::string source = folder.Write("m.onnx", AddOne({2}).Model());
+  const std::string weights = folder.PathOf("w");
+  SaveWeights(weights, {{"one", Reals({}, {5})}}, WeightFormat::kSafetensors);
+  fs::create_symlink(source, folder.PathOf("link"));
+  fs::create_hard_link(source, folder.PathOf("twin"));
+  const Model model = Model::Load(source, {.weights = LoadWeights(weights)});
+  for (const char* name : {"m.onnx", "./m.onnx", "link", "twin", "w"}) {
+    const std::string before = folder.Read(name);
+    EXPECT_ERROR(model.SavePlan(folder.PathOf(name)), kInvalidArgument, "which it would replace");
+    EXPECT_ERROR(model.SavePlan(folder.PathOf(name), {}), kInvalidArgument, "would replace");
+    EXPECT_EQ(folder.Read(name), before);
+  }
+}
+
+TEST_F(PlanFile, EightClonesHoldNoCopyOfMappedWeights) {
+  Save(LargeProduct(), /*packs=*/true);
   const auto held = [] {
     return DeviceAPI::Get({kDLCPU, 0})->GetMemoryStats({kDLCPU, 0}).live_bytes;
   };
   const uint64_t before = held();
   std::vector<Executor> executors;
-  executors.emplace_back(Model::Load(path), ExecutorOptions{.threads = 1});
+  executors.emplace_back(Model::Load(path, {.map_file = true}), ExecutorOptions{.threads = 1});
   for (int i = 0; i < 8; ++i) executors.push_back(executors[0].Clone());
   EXPECT_GE(executors[8].Memory().weight_bytes, 2U << 20);
   EXPECT_LT(held() - before, 1U << 20);
@@ -139,11 +199,15 @@ TEST_F(PlanFile, RefusesOptionsThatActBeforeThePasses) {
 
 // This file is kept for good: it must never be written again.
 TEST_F(PlanFile, ReadsVersionOne) {
-  const Model model =
-      Model::Load(TENSORRT_SOURCE_DIR "/tests/formats/version1.tplan", {.verify_weights = true});
+  std::filesystem::copy_file(TENSORRT_SOURCE_DIR "/tests/formats/version1.tplan", path);
+  const Model model = Model::Load(path);
   EXPECT_TRUE(
       Matches(Infer(model, {Ramp({4, 2}), Integers({}, {2})}), Reals({2, 2}, {12, 16, 76, 112})));
   EXPECT_TRUE(Matches(Infer(model, {Ramp({1, 2}, 1), Integers({}, {0})}), Reals({1, 2}, {-1, -2})));
+
+  std::string damaged = folder.Read("m.tplan");
+  damaged[At<uint64_t>(damaged, EntryOf(damaged, "DATA") + 8)] ^= 1;
+  EXPECT_ERROR(LoadBytes(damaged), kInvalidModel, "is damaged");
 }
 
 // Plans store these numbers, so the lists may only grow at their ends.
@@ -202,7 +266,7 @@ TEST_F(PlanFile, RefusesEveryTruncationAndEveryChangedByte) {
     if (plan[size] == 0) continue;  // Padding has no checksum.
     std::string changed = plan;
     changed[size] ^= 0x10;
-    EXPECT_THROW(LoadBytes(changed, {.verify_weights = true}), Error) << size;
+    EXPECT_THROW(LoadBytes(changed), Error) << size;
   }
 }
 

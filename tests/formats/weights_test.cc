@@ -141,17 +141,16 @@ TEST_F(WeightFiles, NamesAFailedDownload) {
   }
 }
 
-TEST_F(WeightFiles, NamesADamagedShardBeforeAnythingIsUploaded) {
+TEST_F(WeightFiles, NamesADamagedShard) {
   const NDArray large = HostArray({32 << 20}, DType::kUInt8);
   std::fill_n(Elements<char>(large).data(), large.ByteSize(), 1);
   SaveWeights(path, {{"a", large}, {"b", Integers({2}, {1, 2}, DType::kUInt8)}},
               WeightFormat::kTensorCache);
-  const WeightOptions options{.destination = [](auto&&...) -> NDArray { throw "uploaded"; },
-                              .verify = true};
+  const WeightOptions options{.destination = [](auto&&...) -> NDArray { throw "uploaded"; }};
   folder.Write("w/params_shard_1.bin", "\x01");
   EXPECT_ERROR(LoadWeights(path, options), kInvalidModel, "params_shard_1.bin' has 1 bytes");
   folder.Write("w/params_shard_1.bin", "\x01\x03");
-  EXPECT_ERROR(LoadWeights(path, options), kInvalidModel, "params_shard_1.bin' is damaged");
+  EXPECT_ERROR(LoadWeights(path), kInvalidModel, "params_shard_1.bin' is damaged");
 
   uint64_t done = 0;
   const auto stop_half_way = [&done](std::string_view, uint64_t now, uint64_t total) {

@@ -358,11 +358,10 @@ class Runner {
   std::vector<OperandMemory> earlier_outputs_;  ///< Held, so that the next run's lie elsewhere.
 };
 
-/// The long form adds half buffers, which on an NVIDIA GPU bring the tensor cores in.
+/// With half buffers, which on an NVIDIA GPU bring the tensor cores in.
 const std::vector<Target>& KernelTargets() {
   static const std::vector<Target> targets = [] {
     std::vector<Target> all = AllTargets();
-    if (!WantsFullTests()) return all;
     all.push_back({"cl_half_buffer",
                    {.device = {kDLOpenCL, 0},
                     .precision = Precision::kFloat16,
@@ -391,34 +390,6 @@ bool Reaches(const KernelCase& kernel_case, const Target& target) {
          (kernel_case.op.Is<op::UnpackPixels>() ||
           std::any_of(kernel_case.inputs.begin(), kernel_case.inputs.end(), is_float));
 }
-
-/// The short form spends a few OpenCL programs on each group and target, on the first cases that
-/// run. A case chosen by a filter is therefore never left out.
-class ProgramBudget {
- public:
-  explicit ProgramBudget(const Target& target)
-      : allowed_(target.IsHalf()                               ? 0
-                 : target.options.storage == Storage::kTexture ? 1
-                                                               : 4),
-        built_(BuiltSoFar()[{::testing::UnitTest::GetInstance()->current_test_suite(), &target}]) {}
-
-  bool IsOverdrawn() const { return !WantsFullTests() && built_ > allowed_; }
-
-  void Charge(const Backend& backend, FunctionRef<void()> work) {
-    const int before = backend.ProgramsCompiled();
-    work();
-    built_ += backend.ProgramsCompiled() - before;
-  }
-
- private:
-  static std::map<std::pair<const void*, const Target*>, int>& BuiltSoFar() {
-    static std::map<std::pair<const void*, const Target*>, int> built;
-    return built;
-  }
-
-  int allowed_;
-  int& built_;
-};
 
 std::vector<std::shared_ptr<const KernelCase>>& KnownCases() {
   static std::vector<std::shared_ptr<const KernelCase>> cases;
@@ -457,8 +428,6 @@ TEST_P(Conformance, MatchesReference) {
   const Target& target = *GetParam().target;
   const KernelCase& kernel_case = *GetParam().kernel_case;
   if (const std::string why = target.WhyMissing(); !why.empty()) GTEST_SKIP() << why;
-  ProgramBudget budget(target);
-  if (budget.IsOverdrawn()) GTEST_SKIP() << "slow; set TENSORRT_FULL_TESTS=1";
   const Call call = CallOf(kernel_case.op, kernel_case.inputs);
 #ifdef TENSORRT_USE_OPENCL
   if (!kernel_case.fake_gpu.empty()) {
@@ -470,8 +439,7 @@ TEST_P(Conformance, MatchesReference) {
     options.device = fake.Device();
     const std::shared_ptr<Backend> backend = opencl::CreateBackend(options);
     const Call usual = UsualVariant(Variants(*backend, target, call));
-    budget.Charge(*backend,
-                  [&] { Runner(*backend, target).Check(kernel_case, kernel_case.inputs, usual); });
+    Runner(*backend, target).Check(kernel_case, kernel_case.inputs, usual);
     return;
   }
 #endif
@@ -481,7 +449,7 @@ TEST_P(Conformance, MatchesReference) {
       ASSERT_TRUE(!target.IsCpu() && HasOperand(call, is_double)) << why;
       GTEST_SKIP() << why;
     }
-    budget.Charge(*backend, [&] { CheckCase(kernel_case, *backend, target); });
+    CheckCase(kernel_case, *backend, target);
   }
 }
 

@@ -25,8 +25,7 @@
 // Choose among them with, say, --gtest_filter='Softmax/*/cl_texture_rows'.
 //
 // Building every OpenCL program takes minutes. Without TENSORRT_FULL_TESTS=1, an OpenCL case runs
-// in its usual formats and likeliest variant only, and the rest of a group is skipped once it has
-// built a few programs.
+// in its usual formats and likeliest variant only.
 
 namespace tensorrt::test {
 

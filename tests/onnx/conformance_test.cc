@@ -1,9 +1,10 @@
 // Runs ONNX's own backend tests: Debian's libonnx-testdata, or the folder ONNX_TEST_DATA names.
-// ONNX_TEST_CASES narrows them to the names that match a shell pattern.
+// ONNX_TEST_SET names that folder's counts in known_gaps.cc, and ONNX_TEST_CASES narrows the cases
+// to the names that match a shell pattern.
 
 #include <fmt/core.h>
 #include <fnmatch.h>
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -107,6 +108,11 @@ void RunGroup(const fs::path& group, Runner run) {
   fmt::print(
       "{}: {} of {} cases pass; {} of them all have plain tensors and no training or chance\n",
       group.filename().string(), passed, total, in_scope);
+  const std::string set = Setting("ONNX_TEST_SET", std::getenv("ONNX_TEST_DATA") ? "" : "debian");
+  if (set.empty() || std::getenv("ONNX_TEST_CASES") != nullptr) return;
+  const std::string key = set + "/" + group.filename().string();
+  EXPECT_THAT(PassCounts(), ::testing::Contains(::testing::Pair(key, passed)))
+      << "update the count in known_gaps.cc, and remove any gap that has closed";
 }
 
 void RunAll(Runner run) {

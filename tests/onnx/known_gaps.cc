@@ -87,4 +87,11 @@ constexpr KnownGap kGaps[] = {
 
 std::span<const KnownGap> KnownGaps() { return kGaps; }
 
+const std::map<std::string, int>& PassCounts() {
+  static const std::map<std::string, int> counts = {
+      {"debian/node", 0},
+  };
+  return counts;
+}
+
 }  // namespace tensorrt::test

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <map>
 #include <span>
+#include <string>
 
 namespace tensorrt::test {
 
@@ -12,5 +14,9 @@ struct KnownGap {
 };
 
 std::span<const KnownGap> KnownGaps();
+
+/// How many cases pass, by set and group, such as "debian/node". A pattern above may cover cases
+/// that pass too, so it takes these to notice one that starts or stops failing.
+const std::map<std::string, int>& PassCounts();
 
 }  // namespace tensorrt::test

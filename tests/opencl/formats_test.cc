@@ -159,7 +159,8 @@ TEST_F(Formats, JoinSmallProductsAndTheirNormsOnNvidiaAlone) {
                                                    {"NVIDIA", 4096, 132, 0},
                                                    {"NVIDIA", 16, 1028, 0},
                                                    {"AMD", 70, 132, 0}}) {
-    const FakeOpenCL fake({.compute_units = 8, .gpu = gpu});
+    const FakeOpenCL fake(
+        {.compute_units = 8, .gpu = gpu, .nvidia_driver = gpu == std::string("NVIDIA")});
     Network net;
     EXPECT_EQ(TwoNorms(net, rows, columns).Count<op::NormalizedMatMul>(fake.Device()), joined)
         << gpu << " " << rows << " " << columns;
@@ -168,7 +169,7 @@ TEST_F(Formats, JoinSmallProductsAndTheirNormsOnNvidiaAlone) {
 
 TEST_F(Formats, JoinedNormsAreRightInEveryRunEvenInSmallWorkGroups) {
   for (const size_t limit : {256, 64}) {
-    const FakeOpenCL fake({.max_work_group_size = limit, .gpu = "NVIDIA"});
+    const FakeOpenCL fake({.max_work_group_size = limit, .gpu = "NVIDIA", .nvidia_driver = true});
     Network net;
     Executor executor = TwoNorms(net, 70, 132).Prepare({.device = fake.Device()});
     const NodePlacement first = executor.Placement().at(0);

@@ -76,30 +76,76 @@ TEST_F(Interop, RunsOnTheAppsBuffersInOrderWithItsKernels) {
 TEST_F(Interop, EventsOrderARunWithTheAppsOtherQueue) {
   const QueueHandle camera = NewQueue();
   const AddKernel add(device_);
-  const NDArray input = opencl::WrapBuffer(NewBuffer(Ramp(16)).get(), device_, {16}, kFloat);
-  const NDArray output = NDArray::Empty({16}, kFloat, device_);
-  Executor executor(AddOne({16}), {.device = device_});
-  executor.SetInputZeroCopy(0, input);
-  executor.SetOutputZeroCopy(0, output);
+  for (const ExecutorKind kind : {ExecutorKind::kGraph, ExecutorKind::kVirtualMachine}) {
+    const NDArray input = opencl::WrapBuffer(NewBuffer(Ramp(16)).get(), device_, {16}, kFloat);
+    const NDArray output = NDArray::Empty({16}, kFloat, device_);
+    Executor executor(AddOne({16}), {.device = device_, .kind = kind});
+    executor.SetInputZeroCopy(0, input);
+    executor.SetOutputZeroCopy(0, output);
 
-  Gate gate(device_, camera.get());
-  add.Enqueue(input, camera.get());
-  cl_event captured = nullptr;
-  clEnqueueMarkerWithWaitList(camera.get(), 0, nullptr, &captured);
-  clFlush(camera.get());
-  opencl::WaitForEvent(device_, EventHandle(captured).get());
+    Gate gate(device_, camera.get());
+    add.Enqueue(input, camera.get());
+    cl_event captured = nullptr;
+    clEnqueueMarkerWithWaitList(camera.get(), 0, nullptr, &captured);
+    clFlush(camera.get());
+    opencl::WaitForEvent(device_, EventHandle(captured).get());
 
-  const Completion run = executor.RunAsync();
-  const EventHandle inferred(opencl::RecordEvent(device_));
-  cl_event waits[] = {inferred.get()};
-  clEnqueueBarrierWithWaitList(camera.get(), 1, waits, nullptr);
-  add.Enqueue(output, camera.get());
-  EXPECT_FALSE(opencl::HasEnded(inferred.get()));
+    const Completion run = executor.RunAsync();
+    const EventHandle inferred(opencl::RecordEvent(device_));
+    cl_event waits[] = {inferred.get()};
+    clEnqueueBarrierWithWaitList(camera.get(), 1, waits, nullptr);
+    add.Enqueue(output, camera.get());
+    EXPECT_FALSE(opencl::HasEnded(inferred.get()));
 
-  gate.Open();
-  clFinish(camera.get());
-  run.Wait();
-  EXPECT_EQ(Read(output), Ramp(16, 3));
+    gate.Open();
+    clFinish(camera.get());
+    run.Wait();
+    EXPECT_EQ(Read(output), Ramp(16, 3));
+  }
+}
+
+// The first output is x + 1, and the second is that reversed.
+Model WithOutputThatIsRead(int64_t length) {
+  Graph graph;
+  const ValueId x = AddInput(graph, {length});
+  GraphBuilder builder(graph);
+  const ValueId sum = builder.Apply(ScalarOp::kAdd, {x, builder.Constant(Reals({}, {1}))});
+  builder.Output("sum", sum);
+  builder.Output("reversed", builder.Add(op::Slice{{length - 1}, {-1}, {length}}, {sum}));
+  return ModelAccess::FromGraph(std::move(graph));
+}
+
+TEST_F(Interop, SubBuffersOverlapLikeViews) {
+  constexpr int kLength = 2048;
+  const MemHandle whole = NewBuffer(Ramp(4 * kLength));
+  const auto part = [&](size_t first) {
+    const cl_buffer_region region{first * sizeof(float), kLength * sizeof(float)};
+    const MemHandle sub(
+        clCreateSubBuffer(whole.get(), 0, CL_BUFFER_CREATE_TYPE_REGION, &region, nullptr));
+    return opencl::WrapBuffer(sub.get(), device_, {kLength}, kFloat);
+  };
+  Executor executor(WithOutputThatIsRead(kLength), {.device = device_});
+  executor.SetInputZeroCopy(0, part(0));
+  executor.SetOutputZeroCopy(0, part(kLength / 2));
+  executor.SetOutputZeroCopy(1, part(kLength));
+  EXPECT_ERROR(executor.Run(), kInvalidArgument, "overlap");
+  executor.SetOutputZeroCopy(1, opencl::WrapBuffer(whole.get(), device_, {kLength}, kFloat));
+  EXPECT_ERROR(executor.Run(), kInvalidArgument, "overlap");
+  executor.SetOutputZeroCopy(1, part(3 * kLength));
+  executor.Run();
+  EXPECT_EQ(Read(executor.GetOutput(0)), Ramp(kLength, 1));
+}
+
+TEST_F(Interop, NoKernelTouchesAWriteOnlyOutput) {
+  const MemHandle buffer(clCreateBuffer(context_, CL_MEM_WRITE_ONLY, 16, nullptr, nullptr));
+  Executor executor(WithOutputThatIsRead(4), {.device = device_});
+  executor.SetOutputZeroCopy(0, opencl::WrapBuffer(buffer.get(), device_, {4}, kFloat));
+  executor.SetInput(0, Reals({4}, {1, 2, 3, 4}));
+  const uint64_t before = executor.Memory().io_bytes;
+  executor.Run();
+  EXPECT_EQ(executor.Memory().io_bytes - before, 2 * 16U) << "both outputs have a buffer of ours";
+  EXPECT_TRUE(Matches(executor.GetOutput(0), Reals({4}, {2, 3, 4, 5})));
+  EXPECT_TRUE(Matches(executor.GetOutput(1), Reals({4}, {5, 4, 3, 2})));
 }
 
 TEST_F(Interop, AnAppsKernelTakesAHostVisibleArrayThroughAScopedAcquire) {

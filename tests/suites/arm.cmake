@@ -2,6 +2,7 @@
 # packages. Debian's cross compilers search /usr/include, and these headers suit any processor.
 add_library(dlpack::dlpack INTERFACE IMPORTED)
 add_library(hwy::hwy INTERFACE IMPORTED)
+set(XXHASH_INCLUDE_DIR /usr/include)
 set(FETCHCONTENT_SOURCE_DIR_GTEST /usr/src/googletest)
 
 # fmt's inline definitions, compiled once instead of in every file.

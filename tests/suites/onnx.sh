@@ -11,6 +11,8 @@ rm -rf "$cases"
 "$python" "$root/tests/onnx/node_cases.py" "$cases/newest"
 "$python" "$root/tests/onnx/peer_cases.py" "$cases/peer"
 "$python" "$root/tests/onnx/schema_cases.py" "$released/node" "$cases/schema"
-for data in "$released" "$cases"/*; do
-  ONNX_TEST_DATA=$data "$build/bin/onnx_test" --gtest_brief=1 --gtest_filter='Conformance.Cpu'
+ln -s "$released" "$cases/1.22"
+for data in "$cases"/*; do
+  ONNX_TEST_DATA=$data ONNX_TEST_SET=${data##*/} \
+    "$build/bin/onnx_test" --gtest_brief=1 --gtest_filter='Conformance.Cpu'
 done

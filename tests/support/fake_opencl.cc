@@ -46,6 +46,7 @@ struct State {
   std::map<const void*, std::map<cl_uint, const void*>> arguments;  ///< Of kernels.
   std::map<const void*, std::vector<const void*>> recorded;         ///< Of command buffers.
   std::vector<std::shared_ptr<void>> shadows;
+  std::string first_source;
 
   int64_t calls_until_failure = 0;
   std::string failing_function;
@@ -89,10 +90,18 @@ cl_int GetDeviceInfo(cl_device_id id, cl_device_info what, size_t capacity, void
     return Answer(x.c_str(), x.size() + 1, capacity, out, size);
   };
   if (what == CL_DEVICE_HOST_UNIFIED_MEMORY) return value(cl_bool{fake.unified_memory});
+  if (what == CL_DEVICE_SINGLE_FP_CONFIG && fake.rough_division) {
+    return value(cl_device_fp_config{CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST});
+  }
   if (what == CL_DRIVER_VERSION && !fake.driver_version.empty()) return text(fake.driver_version);
   if (!fake.gpu.empty()) {
     if (what == CL_DEVICE_NAME || what == CL_DEVICE_VENDOR) return text(fake.gpu);
     if (what == CL_DEVICE_TYPE) return value(cl_device_type{CL_DEVICE_TYPE_GPU});
+  }
+  if (fake.nvidia_driver) {
+    constexpr cl_device_info kCapabilityMajor = 0x4000, kCapabilityMinor = 0x4001;
+    if (what == CL_DEVICE_EXTENSIONS) return text("cl_nv_device_attribute_query");
+    if (what == kCapabilityMajor || what == kCapabilityMinor) return value(cl_uint{5});
   }
   if (fake.max_image_size) {
     if (what == CL_DEVICE_IMAGE_SUPPORT) return value(cl_bool{*fake.max_image_size != 0});
@@ -124,6 +133,14 @@ cl_int GetDeviceInfo(cl_device_id id, cl_device_info what, size_t capacity, void
     return text(all);
   }
   return real->clGetDeviceInfo(id, what, capacity, out, size);
+}
+
+cl_int GetPlatformInfo(cl_platform_id id, cl_platform_info what, size_t capacity, void* out,
+                       size_t* size) {
+  constexpr char kName[] = "NVIDIA CUDA";
+  return what == CL_PLATFORM_NAME && state.device.nvidia_driver
+             ? Answer(kName, sizeof kName, capacity, out, size)
+             : real->clGetPlatformInfo(id, what, capacity, out, size);
 }
 
 size_t GroupLimit() {
@@ -258,6 +275,20 @@ cl_int Unmap(cl_command_queue queue, cl_mem buffer, void* pointer, cl_uint count
 
 // ---- Kernels
 
+cl_program CreateProgram(cl_context context, cl_uint, const char** sources, const size_t* lengths,
+                         cl_int* status) {
+  std::string source = lengths != nullptr ? std::string(*sources, *lengths) : *sources;
+  const std::lock_guard lock(mutex);
+  if (state.first_source.empty()) state.first_source = source;
+  if (state.device.refuses_first_program && source == state.first_source) source += "\n#error\n";
+  constexpr std::string_view kDivision = "dividend / divisor";
+  if (const size_t at = source.find(kDivision); at != source.npos && state.device.rough_division) {
+    source.replace(at, kDivision.size(), "nextafter(dividend / divisor, 0.0f)");
+  }
+  const char* text = source.c_str();
+  return real->clCreateProgramWithSource(context, 1, &text, nullptr, status);
+}
+
 cl_int RequireUnmapped(const std::vector<const void*>& memories, std::string_view user) {
   std::unique_lock lock(mutex);
   const bool any_mapped = std::any_of(memories.begin(), memories.end(), [](const void* memory) {
@@ -286,7 +317,15 @@ std::vector<const void*> ArgumentsOf(cl_kernel kernel) {
   return memories;
 }
 
-cl_int RequireSmallGroup(cl_uint rank, const size_t* local) {
+cl_int RequireSmallGroup(cl_kernel kernel, cl_uint rank, const size_t* local) {
+  if (const std::optional<int64_t> limit = state.device.local_memory_bytes) {
+    cl_ulong bytes = 0;
+    real->clGetKernelWorkGroupInfo(kernel, nullptr, CL_KERNEL_LOCAL_MEM_SIZE, sizeof bytes, &bytes,
+                                   nullptr);
+    if (std::cmp_greater(bytes, *limit)) {
+      return Violation(CL_OUT_OF_RESOURCES, "a kernel has too much local memory");
+    }
+  }
   size_t size = 1;
   for (cl_uint i = 0; local != nullptr && i < rank; ++i) size *= local[i];
   if (size <= GroupLimit()) return CL_SUCCESS;
@@ -297,7 +336,7 @@ cl_int RequireSmallGroup(cl_uint rank, const size_t* local) {
 cl_int EnqueueKernel(cl_command_queue queue, cl_kernel kernel, cl_uint rank, const size_t* offset,
                      const size_t* global, const size_t* local, cl_uint count,
                      const cl_event* waits, cl_event* event) {
-  if (const cl_int status = RequireSmallGroup(rank, local)) return status;
+  if (const cl_int status = RequireSmallGroup(kernel, rank, local)) return status;
   if (const cl_int status = RequireUnmapped(ArgumentsOf(kernel), "a kernel")) return status;
   return real->clEnqueueNDRangeKernel(queue, kernel, rank, offset, global, local, count, waits,
                                       event);
@@ -421,7 +460,7 @@ void* GetExtensionFunction(cl_platform_id platform, const char* wanted) {
           cl_uint rank, const size_t* offset, const size_t* global, const size_t* local,
           auto... rest) {
          const HeapProbe::Pause pause;
-         if (const cl_int status = RequireSmallGroup(rank, local)) return status;
+         if (const cl_int status = RequireSmallGroup(kernel, rank, local)) return status;
          for (const void* memory : ArgumentsOf(kernel)) {
            const std::lock_guard lock(mutex);
            state.recorded[buffer].push_back(memory);
@@ -447,8 +486,10 @@ void* GetExtensionFunction(cl_platform_id platform, const char* wanted) {
 ClApi FakedFunctions() {
   ClApi api = *real;
   api.clGetDeviceInfo = GetDeviceInfo;
+  api.clGetPlatformInfo = GetPlatformInfo;
   api.clGetKernelWorkGroupInfo = GetKernelWorkGroupInfo;
   api.clGetExtensionFunctionAddressForPlatform = GetExtensionFunction;
+  api.clCreateProgramWithSource = CreateProgram;
   api.clCreateBuffer = CreateBuffer;
   api.clCreateImage = CreateImage;
   api.clEnqueueMapBuffer = MapBuffer;

@@ -21,8 +21,11 @@ struct FakeDevice {
   std::optional<uint32_t> compute_units{};
 
   std::string gpu{};  ///< Makes it a GPU of this name and vendor, such as "Adreno" or "Mali".
+  bool nvidia_driver = false;  ///< Claims to be that, for a card without tensor cores.
   std::string driver_version{};
   bool command_buffers = true;  ///< False hides cl_khr_command_buffer.
+  bool rough_division = false;  ///< A quotient in a formula is a step too small, as OpenCL allows.
+  bool refuses_first_program = false;  ///< Each time that it is built.
 
   bool unified_memory = true;
   bool stale_mappings = false;   ///< A mapping is a copy, exchanged only by map and unmap.

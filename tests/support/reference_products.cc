@@ -235,13 +235,15 @@ void Compute(const op::Attention& op, Operands& io) {
       for (int64_t d = 0; d < op.depth.Value(); ++d) dot += q[d].real * k[d].real;
       const double mask = io.Has(3) ? io.in[3].At({batch, head, query, key}).real : 0;
       // Rounded, since a mask such as the lowest float is meant to swallow the score.
-      scores.push_back(static_cast<float>(op.scale * dot + mask));
+      scores.push_back(
+          static_cast<float>(mask <= op.ReplacingMask() ? mask : op.scale * dot + mask));
     }
     double highest = -INFINITY;
     for (double score : scores) highest = std::max(highest, score);
     if (op.zero_masked_rows && highest == -INFINITY) return;
     double total = 0;
     for (double score : scores) total += std::exp(score - highest);
+    if (op.zero_nan_rows && std::isnan(total)) return;
     for (int64_t key = 0; key < op.keys.Value(); ++key) {
       const Scalar* v = row(2, op.v, batch, head / heads_per_key, key);
       const double weight = std::exp(scores[key] - highest) / total;

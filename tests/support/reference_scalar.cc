@@ -36,6 +36,10 @@ Scalar Cast(Scalar value, DType from, DType to) {
   if (to == DType::kBool) return {.integer = IsFloat(from) ? value.real != 0 : value.integer != 0};
   uint64_t cell = 0;
   from = ComputeType(from);
+  if (IsFloat(from) && IsInteger(to)) {
+    StoreReal(&cell, to, 0, value.real);
+    return Load(&cell, to, 0);
+  }
   Store(&cell, from, 0, value);
   return Narrow({.real = LoadReal(&cell, from, 0), .integer = LoadInteger(&cell, from, 0)}, to);
 }

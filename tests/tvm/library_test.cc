@@ -130,8 +130,7 @@ TEST_P(TvmLibrary, AnExportedLibraryMayBeLoadedTwiceAndReplaced) {
   const auto export_and_load = [&](double weight) {
     const std::string blob =
         Blob({FactoryRecord(AddWeight(), {{"w", Ramp({4}, weight)}}), Serialized("_lib")});
-    std::filesystem::rename(folder.Write("new.so", WithBlob(Path(), blob)),
-                            folder.PathOf("model.so"));
+    folder.Write("model.so", WithBlob(Path(), blob));  // In place, as cp does.
     return Prepare(Model::Load(folder.PathOf("model.so"), {.allow_native_code = true}));
   };
   Executor first = export_and_load(1);

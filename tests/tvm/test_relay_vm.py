@@ -77,6 +77,24 @@ def test_matches_tvm_from_bytecode_and_late_bound_constants(tensorrt, tmp_path, 
     check_outputs(folder / "expected_0.npz", tmp_path / "output_{}.npy")
 
 
+@pytest.mark.parametrize(
+    ("name", "target", "part"),
+    [
+        ("lists", "llvm", np.s_[:3]),
+        ("lists", "llvm", np.s_[:0]),
+        ("data_dependent", "llvm", np.s_[:4]),
+        *(("dynamic", target, np.s_[:, :4]) for target in BOTH),
+        *(("small", target, np.s_[..., :-1]) for target in BOTH),
+    ],
+)
+def test_an_input_that_is_too_small_is_refused(tensorrt, tmp_path, name, target, part):
+    folder = compiled(name, target)
+    np.save(tmp_path / "cut.npy", np.load(folder / "inputs_0.npz")["data"][part])
+    arguments = ["--input", tmp_path / "cut.npy", "--output-dir", tmp_path]
+    message = tensorrt("run", *exported(folder, target), *arguments, fails=True)
+    assert "an input is smaller" in message or "strides" in message
+
+
 def test_a_loop_of_a_million_trips(tensorrt, tmp_path):
     folder = compiled("loop", "llvm")
     data = save_inputs(folder / "inputs_0.npz", tmp_path)["data"]

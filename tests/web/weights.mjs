@@ -182,6 +182,19 @@ export async function storeServesSecondLoadsAndRepairsItself(server) {
   equal(await requests(), [SHARDS[0], SHARDS[0], SHARDS[1], SHARDS[2], SHARDS[2]]);
 }
 
+export async function storeServesShardsWithoutAChecksumOnlyOffline(server) {
+  const runtime = await Runtime.load();
+  const { url } = remote(server);
+  const record = { name: "w", shape: [1], dtype: "uint8", format: "raw", nbytes: 1, byteOffset: 0 };
+  const index = { records: [{ dataPath: "0.bin", format: "raw-shard", nbytes: 1, records: [record] }] };
+  const serving = (byte) => async (file) =>
+    new Response(file.pathname.endsWith(".json") ? JSON.stringify(index) : Uint8Array.of(byte));
+  const load = async (fetch) => (await runtime.fetchWeights(url, { fetch })).get("w").read();
+  equal(await load(serving(1)), [1]);
+  equal(await load(serving(2)), [2]);
+  equal(await load(() => Promise.reject(new TypeError("offline"))), [2]);
+}
+
 export async function storeKeepsNoBadShard(server) {
   const runtime = await Runtime.load();
   const { url } = remote(server, "corrupt");

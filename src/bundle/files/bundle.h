@@ -45,6 +45,7 @@ size_t $name_output_bytes(size_t index);
 
 /// These copy, and `bytes` is the tensor's size. Inputs and outputs share memory with the other
 /// tensors: set every input before every run, and get the outputs before setting the next inputs.
+/// A call that would use overwritten data returns TCRT_OVERWRITTEN.
 TcrtStatus $name_set_input(TcrtGraph* graph, size_t index, const void* data, size_t bytes);
 TcrtStatus $name_get_output(const TcrtGraph* graph, size_t index, void* data, size_t bytes);
 

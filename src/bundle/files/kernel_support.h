@@ -105,6 +105,10 @@ static inline int64_t Truncate(double x) {
   return x >= 0x1p63 ? INT64_MAX : x <= -0x1p63 ? INT64_MIN : (int64_t)x;
 }
 
+static inline uint64_t TruncateUnsigned(double x) {
+  return x >= 0x1p64 ? UINT64_MAX : x > 0 ? (uint64_t)x : (uint64_t)Truncate(x);
+}
+
 static inline uint64_t UnsignedPower(uint64_t base, uint64_t exponent) {
   uint64_t power = 1;
   for (; exponent != 0; exponent /= 2, base *= base) power *= exponent % 2 != 0 ? base : 1;

@@ -15,7 +15,9 @@ static int $kernel($parameters) {
     for (int key = 0; key < $keys; ++key) {
       const float* k_row = k + $k_offset + batch * $k_batch + key_head * $k_head + key * $k_row;
       const float* v_row = v + $v_offset + batch * $v_batch + key_head * $v_head + key * $v_row;
-      const float score = $scale * Dot(q_row, k_row, $depth) + $mask;
+      const float term = $mask;
+      const float score =
+          term <= $replacing_mask ? term : $scale * Dot(q_row, k_row, $depth) + term;
       if (score == -INFINITY) continue;
       if (score > highest) {
         const float shrink = expf(highest - score);
@@ -27,8 +29,8 @@ static int $kernel($parameters) {
       for (int d = 0; d < $value_depth; ++d) sums[d] += weight * v_row[d];
       total += weight;
     }
-    if (total == 0 && $zeroes_masked_rows) continue;
-    for (int d = 0; d < $value_depth; ++d) sums[d] /= total;
+    const int is_zero = total == 0 ? $zeroes_masked_rows : $zeroes_nan_rows && total != total;
+    for (int d = 0; d < $value_depth; ++d) sums[d] = is_zero ? 0 : sums[d] / total;
   }
   return 0;
 }

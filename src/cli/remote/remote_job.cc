@@ -35,6 +35,7 @@ void ForEachSetting(Settings& arguments, Visit visit) {
   visit("tune_seconds", arguments.executor.tune_seconds);
   visit("shapes", arguments.load.shapes);
   visit("verify_weights", arguments.load.verify_weights);
+  visit("map_file", arguments.load.map_file);
   visit("allow_native_code", arguments.load.allow_native_code);
   visit("json", arguments.json);
   visit("dot", arguments.dot);
@@ -59,7 +60,8 @@ Arguments ParseSettings(const std::string& text, const Arguments& serve) {
   if (text.size() > kMaxBytes) throw Error(ErrorCode::kLimitExceeded, "the settings are too long");
   const Json settings = Json::parse(text);
   Arguments arguments;
-  ForEachSetting(arguments, [&](const char* key, auto& value) { settings.at(key).get_to(value); });
+  ForEachSetting(arguments,
+                 [&](const char* key, auto& value) { value = settings.value(key, value); });
   arguments.runs = std::max(arguments.runs, 0);
   arguments.executor.device = ParseDevice(settings.at("device").get<std::string>());
   if (arguments.load.allow_native_code && !serve.load.allow_native_code) {
@@ -171,6 +173,8 @@ class RemoteJob final : public Job {
       : arguments_(arguments),
         client_(rpc::Client::Connect(arguments.remote_host, arguments.port, arguments.key)) {
     Step("open")(SettingsText(arguments));
+    files_ = FilesOf(arguments.load.weights);
+    files_.insert(files_.end(), {arguments.model, arguments.load.library});
     inputs_ = ParseSignature(Json::parse(Load()));
   }
 
@@ -207,7 +211,7 @@ class RemoteJob final : public Job {
 
   // The file goes as it is, so that the server measures the load that an app would. If it cannot be
   // loaded there, as for want of its external data, a plan that is compiled here goes instead.
-  std::string Load() const {
+  std::string Load() {
     const LoadOptions& options = arguments_.load;
     Upload(arguments_.model, kModelUpload);
     if (!options.library.empty()) Upload(options.library, kLibraryUpload);
@@ -223,6 +227,7 @@ class RemoteJob final : public Job {
       if (!options.library.empty() || IsSharedLibrary(arguments_.model)) throw;
     }
     const Model model = Model::Load(arguments_.model, options);
+    files_ = model.Files();
     const TemporaryFolder folder;
     model.SavePlan(folder.PathOf(kModelUpload));
     Upload(folder.PathOf(kModelUpload), kModelUpload);

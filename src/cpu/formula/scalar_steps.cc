@@ -214,6 +214,13 @@ StepFunction ScalarCast(DType from, DType to) {
   if (from == kInt64 && to == kBool) return Cast<int64_t, bool>();
   if (from == kInt64 && to == kFloat64) return Cast<int64_t, double>();
   if (from == kUInt64 && to == kFloat64) return Cast<uint64_t, double>();
+  if (from == kFloat64 && to == kUInt64) {
+    return Unary<double>([](double x) {
+      uint64_t integer = 0;
+      StoreReal(&integer, kUInt64, 0, x);
+      return integer;
+    });
+  }
   if (from == kFloat64 && to == kBool) return Cast<double, bool>();
   if (from == kFloat64 && to == kFloat32) return Cast<double, float>();
   if (from == kFloat32 && to == kFloat64) return Cast<float, double>();

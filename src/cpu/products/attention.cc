@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "cpu/products/algorithms.h"
 #include "cpu/products/gemm.h"
@@ -52,6 +53,8 @@ class AttentionLaunch final : public ProductLaunch {
     value_depth_ = attention.value_depth.Value();
     scale_ = attention.scale;
     zero_masked_rows_ = attention.zero_masked_rows;
+    zero_nan_rows_ = attention.zero_nan_rows;
+    replacing_mask_ = attention.ReplacingMask();
     q_ = RowsOf(attention.q);
     k_ = RowsOf(attention.k);
     v_ = RowsOf(attention.v);
@@ -128,6 +131,7 @@ class AttentionLaunch final : public ProductLaunch {
                      .scale = scale_,
                      .mask_stride = mask_.row_stride,
                      .mask_repeats = mask_repeats_,
+                     .replacing_mask = replacing_mask_,
                      .maxima = maxima.data(),
                      .sums = sums.data(),
                      .factors = factors.data()};
@@ -143,7 +147,8 @@ class AttentionLaunch final : public ProductLaunch {
       AddValues(tile, key, block.columns, block.scores, out);
     }
     for (int64_t r = 0; r < tile.rows; ++r) {
-      const bool is_zero = sums[r] == 0 && (zero_masked_rows_ || keys_ == 0);
+      const bool is_zero =
+          sums[r] == 0 ? zero_masked_rows_ || keys_ == 0 : zero_nan_rows_ && std::isnan(sums[r]);
       if (is_zero) std::fill_n(out + r * out_.row_stride, value_depth_, 0.0f);
       factors[r] = is_zero ? 1 : 1 / sums[r];
     }
@@ -190,7 +195,9 @@ class AttentionLaunch final : public ProductLaunch {
   const RowKernels& row_kernels_;
   int64_t batch_, heads_, heads_per_key_, queries_, keys_, depth_, value_depth_;
   float scale_;
+  float replacing_mask_;
   bool zero_masked_rows_;
+  bool zero_nan_rows_;
   Rows q_, k_, v_, mask_, out_;
   bool mask_repeats_ = false;
   int64_t block_queries_;

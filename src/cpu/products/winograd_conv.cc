@@ -10,7 +10,7 @@
 // 3 x 3 convolution with a stride of 1, in up to a fifth of the multiplications. A block of tiles
 // is transformed, multiplied by a band of the filters at each point, and transformed back, all
 // while it is in the cache. A dilated convolution is an ordinary one on each of its interleaved
-// grids.
+// grids. A tile whose pixels the transforms would blur is computed again, directly.
 
 namespace tensorrt::cpu {
 namespace {
@@ -58,6 +58,7 @@ class WinogradConvLaunch final : public ProductLaunch {
     inputs_ = scratch_.Add(points * input_stride_ * kWordBytes, shares_blocks_ ? blocks_ : workers);
     sums_ = scratch_.Add(points * sum_stride_ * kWordBytes, workers);
     zeros_ = scratch_.Add(pixel_bytes_);
+    is_direct_ = scratch_.Add(tiles_);
     if (IsByte(dtype_))
       pixels_ = scratch_.Add(
           block_tiles * transforms_.tile * transforms_.tile * kBandChannels * kWordBytes, workers);
@@ -109,14 +110,18 @@ class WinogradConvLaunch final : public ProductLaunch {
     });
   }
 
-  void TransformInput(const Arguments& arguments, int64_t number, float* points) const {
-    const Tile tile = TileAt(number);
+  /// How many of a tile's pixels from `start` on lie inside the output.
+  int64_t ExtentOf(const WindowAxis& axis, int64_t start) const {
+    return std::min(transforms_.tile,
+                    CeilDiv(std::max<int64_t>(axis.output - start, 0), axis.dilation));
+  }
+
+  void FindPixels(const Arguments& arguments, const Tile& tile, const std::byte** pixels) const {
     const std::byte* input = InputOf(arguments, op::kData);
     const std::byte* zeros = zeros_.In(arguments);
     const WindowAxis x = geometry_.x;
     const int64_t pixel_bytes = pixel_bytes_;
     const int64_t side = transforms_.Side();
-    const std::byte* pixels[kMaxWinogradPoints];
     for (int64_t dy = 0; dy < side; ++dy) {
       const int64_t line = geometry_.InputLine({tile.image, 0, geometry_.y.Source(tile.y, dy)});
       for (int64_t dx = 0; dx < side; ++dx) {
@@ -126,9 +131,18 @@ class WinogradConvLaunch final : public ProductLaunch {
                                      : zeros;
       }
     }
-    transforms_.transform_input(
-        {pixels, geometry_.input_channels, UnsignedFlip(dtype_), DataZeroOf(arguments)}, points,
-        input_stride_);
+  }
+
+  void TransformInput(const Arguments& arguments, int64_t number, float* points) const {
+    const Tile tile = TileAt(number);
+    const std::byte* pixels[kMaxWinogradPoints];
+    FindPixels(arguments, tile, pixels);
+    const WinogradInput input{pixels, geometry_.input_channels, UnsignedFlip(dtype_),
+                              DataZeroOf(arguments)};
+    transforms_.transform_input(input, points, input_stride_);
+    is_direct_.In<bool>(arguments)[number] =
+        !IsByte(dtype_) && !transforms_.is_accurate(input, ExtentOf(geometry_.y, tile.y),
+                                                    ExtentOf(geometry_.x, tile.x));
   }
 
   void RunBand(const Arguments& arguments, const float* inputs, int64_t block, int64_t band,
@@ -157,15 +171,46 @@ class WinogradConvLaunch final : public ProductLaunch {
     for (int64_t tile = FirstTile(block); tile < FirstTile(block + 1);) {
       const int64_t run =
           std::min(FirstTile(block + 1) - tile, across_.per_grid - tile % across_.per_grid);
-      TransformOutputs(arguments, sums, TileAt(tile), run, band, worker);
+      TransformOutputs(arguments, sums, tile, run, band, worker);
       tile += run;
       sums += run * kBandChannels;
     }
   }
 
+  void ConvolveDirectly(const Arguments& arguments, const Tile& tile, int64_t channel,
+                        const WinogradOutput& output) const {
+    const std::byte* pixels[kMaxWinogradPoints];
+    FindPixels(arguments, tile, pixels);
+    const std::byte* taps =
+        InputOf(arguments, op::kWeights) +
+        RoundUp(geometry_.channels, kernel_.lanes) * transforms_.Points() * steps_ * kWordBytes;
+    const std::byte* table[kMaxWinogradPoints];
+    PanelProduct product{
+        .data = {.count = output.width, .table = table, .segments = kWinogradTaps, .depth = steps_},
+        .addend_stride = output.pixel_stride,
+        .out_stride = output.pixel_stride,
+        .clamp = output.clamp};
+    for (int64_t y = 0; y < output.height; ++y) {
+      for (int64_t tap = 0; tap < kWinogradTaps; ++tap) {
+        std::copy_n(pixels + (y + tap / 3) * transforms_.Side() + tap % 3, output.width,
+                    table + tap * output.width);
+      }
+      for (int64_t c = 0; c < output.channels; c += kernel_.columns) {
+        product.columns = std::min(kernel_.columns, output.channels - c);
+        product.weights = taps + (channel + c) * kWinogradTaps * steps_ * kWordBytes;
+        product.weight_stride = RoundUp(product.columns, kernel_.lanes) * kWordBytes;
+        product.bias = Advance(output.bias, c);
+        product.addend = Advance(output.residual, y * output.line_stride + c);
+        product.out = output.out + y * output.line_stride + c;
+        kernel_.multiply(product);
+      }
+    }
+  }
+
   /// For `count` tiles side by side, whose lines then take the rest of the epilogue as a whole.
-  void TransformOutputs(const Arguments& arguments, const float* points, const Tile& first,
+  void TransformOutputs(const Arguments& arguments, const float* points, int64_t number,
                         int64_t count, int64_t band, int worker) const {
+    const Tile first = TileAt(number);
     const WindowAxis& y = geometry_.y;
     const WindowAxis& x = geometry_.x;
     if (first.y >= y.output || first.x >= x.output) return;
@@ -180,8 +225,7 @@ class WinogradConvLaunch final : public ProductLaunch {
         .channel = channel,
         .columns = bands_.Start(band + 1) - channel};
 
-    WinogradOutput lines{.height = std::min(size, CeilDiv(y.output - first.y, y.dilation)),
-                         .channels = line.columns};
+    WinogradOutput lines{.height = ExtentOf(y, first.y), .channels = line.columns};
     if (IsByte(dtype_)) {
       lines.line_stride = line.rows * line.columns;
       lines.pixel_stride = line.columns;
@@ -194,12 +238,16 @@ class WinogradConvLaunch final : public ProductLaunch {
       lines.out = arguments.outputs[0].As<float>() + line.offset;
       lines.clamp = plan_.epilogue.Clamp();
     }
-    for (int64_t done = 0; done < line.rows; done += size, points += kBandChannels) {
+    for (int64_t done = 0; done < line.rows; done += size, points += kBandChannels, ++number) {
       WinogradOutput tile = lines;
       tile.width = std::min(size, line.rows - done);
       tile.residual = Advance(lines.residual, done * lines.pixel_stride);
       tile.out += done * lines.pixel_stride;
-      transforms_.transform_output(points, sum_stride_, tile);
+      if (is_direct_.In<bool>(arguments)[number]) {
+        ConvolveDirectly(arguments, TileAt(number), channel, tile);
+      } else {
+        transforms_.transform_output(points, sum_stride_, tile);
+      }
     }
 
     static constexpr int32_t kNoOffsets[kBandChannels] = {};
@@ -235,6 +283,7 @@ class WinogradConvLaunch final : public ProductLaunch {
   ScratchArea sums_;    ///< [points, tiles, band]
   ScratchArea pixels_;  ///< Integer sums on their way to the epilogue.
   ScratchArea zeros_;
+  ScratchArea is_direct_;  ///< By tile.
 };
 
 }  // namespace

@@ -7,13 +7,14 @@
 #include "cpu/products/algorithms.h"
 #include "cpu/products/byte_weights.h"
 #include "cpu/products/winograd_tiling.h"
+#include "graph/winograd_limits.h"
 
 // The choice of a Winograd tile, and the filters transformed for it.
 
 namespace tensorrt::cpu {
 namespace {
 
-constexpr int64_t kTaps = 9;
+constexpr int64_t kTaps = kWinogradTaps;
 
 /// Integer sums come out four times too large, and must still fit in 32 bits.
 constexpr int64_t kMaxIntegerDepth = INT32_MAX / (4 * kTaps * 255 * 255);
@@ -42,6 +43,7 @@ struct FilterPanel {
   int64_t width;  ///< In whole vectors.
   float* words;
   int64_t point_stride;
+  float* taps;  ///< For floats: the filters as they are.
 };
 
 void PackFloatPanel(const float* filters, int64_t depth, const FilterPanel& panel, int64_t tile,
@@ -55,6 +57,10 @@ void PackFloatPanel(const float* filters, int64_t depth, const FilterPanel& pane
       RowKernelsFor(target).pack({filters + (panel.channel * depth + first + k) * kTaps, kTaps,
                                   panel.columns, 1, depth * kTaps},
                                  &taps[k * panel.width], count * panel.width);
+    }
+    for (int64_t tap = 0; tap < kTaps; ++tap) {
+      std::copy_n(&taps[tap * count * panel.width], count * panel.width,
+                  panel.taps + (tap * depth + first) * panel.width);
     }
     WinogradKernelsFor(target, tile)
         .transform_filters(taps.data(), count * panel.width, panel.words + first * panel.width,
@@ -131,10 +137,11 @@ int64_t ChooseWinogradTile(const Call& call, Target target) {
       best_time = time;
     }
   }
-  return best;
+  return best == 0 || is_integer || FiltersSuitWinograd(call.inputs[op::kWeights]) ? best : 0;
 }
 
-/// As [bands, points, panels, steps, columns].
+/// As [bands, points, panels, steps, columns]. For the float tiles that are computed directly,
+/// [panels, taps, steps, columns] follow.
 void PackWinogradConv(const Call& call, Target target, int64_t tile, WeightPacker& packer) {
   const Operand& weights = call.inputs[op::kWeights];
   const bool is_integer = IsByte(weights.type.dtype);
@@ -144,9 +151,10 @@ void PackWinogradConv(const Call& call, Target target, int64_t tile, WeightPacke
   const int64_t points = (tile + 2) * (tile + 2);
   const Bands bands{weights.Shape()[0], kernel.lanes};
 
+  const int64_t columns_in_all = RoundUp(bands.channels, kernel.lanes);
   const Packing packing{fmt::format("winograd{}-{}-{}{}", tile, kernel.lanes, kernel.columns,
                                     is_integer ? ByteWeights(call).DescribeZeros() : ""),
-                        {RoundUp(bands.channels, kernel.lanes), points, depth},
+                        {columns_in_all, is_integer ? points : points + kTaps, depth},
                         is_integer ? DType::kInt16 : DType::kFloat32};
   packer.Pack(op::kWeights, packing, [&](void* packed) {
     for (int64_t band = 0; band < bands.Count(); ++band) {
@@ -154,9 +162,14 @@ void PackWinogradConv(const Call& call, Target target, int64_t tile, WeightPacke
       const int64_t width = bands.Start(band + 1) - start;
       for (int64_t c = 0; c < width; c += kernel.columns) {
         const int64_t columns = std::min(kernel.columns, width - c);
-        const FilterPanel panel{start + c, columns, RoundUp(columns, kernel.lanes),
-                                static_cast<float*>(packed) + (start * points + c) * steps,
-                                RoundUp(width, kernel.lanes) * steps};
+        auto* words = static_cast<float*>(packed);
+        const FilterPanel panel{
+            start + c,
+            columns,
+            RoundUp(columns, kernel.lanes),
+            words + (start * points + c) * steps,
+            RoundUp(width, kernel.lanes) * steps,
+            is_integer ? nullptr : words + (columns_in_all * points + (start + c) * kTaps) * steps};
         if (is_integer) {
           PackIntegerPanel(ByteWeights(call), depth, panel);
         } else {

@@ -10,6 +10,7 @@
 
 namespace tensorrt::cpu {
 
+inline constexpr int64_t kWinogradTaps = 9;
 inline constexpr int64_t kBandChannels = kMaxPanelColumns;
 
 /// The output channels in bands, none of which is narrower than a vector.

@@ -99,7 +99,9 @@ Tensor Attention(OpContext& c) {
     if (stage >= 2 && bias) scores = scores + bias;
     c.SetOutput(3, (stage == 3 ? Probabilities(scores) : scores).Cast(dtype));
   }
-  const Tensor y = Attend(c, q, k, v, bias);
+  // The unfilled part of a cache may hold anything.
+  const Tensor y =
+      Attend(c, q, k, v, bias, c.Optional(6) ? HiddenKeys::kIgnored : HiddenKeys::kSpread);
   return (joined ? JoinHeads(y) : y).Cast(dtype);
 }
 
@@ -163,10 +165,12 @@ void ScoreBias::HideUnless(Tensor visible, double penalty) {
   Add(Where(visible, 0, visible.Make().Number(penalty, dtype_)));
 }
 
-Tensor Attend(const OpContext& c, Tensor q, Tensor k, Tensor v, Tensor bias) {
+Tensor Attend(const OpContext& c, Tensor q, Tensor k, Tensor v, Tensor bias, HiddenKeys hidden) {
+  const bool mask_replaces = bias && hidden == HiddenKeys::kIgnored;
   const std::optional<double> scale = ScaleOf(c, q);
   if (q.Type() != DType::kFloat32 || !scale || c.Real("softcap", 0) > 0) {
-    const Tensor scores = Capped(c, Scores(c, q, k));
+    Tensor scores = Capped(c, Scores(c, q, k));
+    if (mask_replaces) scores = Where(bias <= double{op::Attention::kHidden}, 0, scores);
     return GroupedMatMul(bias ? Probabilities(scores + bias) : scores.Softmax(-1), v, false);
   }
   // The primitive reads through views, so it cannot tell whether the shapes agree.
@@ -183,7 +187,8 @@ Tensor Attend(const OpContext& c, Tensor q, Tensor k, Tensor v, Tensor bias) {
                                 .k = ViewOf(k),
                                 .v = ViewOf(v),
                                 .scale = static_cast<float>(*scale),
-                                .zero_masked_rows = true};
+                                .zero_masked_rows = true,
+                                .mask_replaces = mask_replaces};
   return c.make
       .Emit(attention, {StorageOf(q), StorageOf(k), StorageOf(v), bias ? bias.WithRank(4) : bias})
       .Transpose({0, 2, 1, 3});

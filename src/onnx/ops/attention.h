@@ -27,8 +27,11 @@ class ScoreBias {
   Tensor total_;
 };
 
+/// What becomes of a NaN or an infinity in a key that the bias hides.
+enum class HiddenKeys { kSpread, kIgnored };
+
 /// Reads `scale` and `softcap` from the node. `bias` is optional.
-Tensor Attend(const OpContext& c, Tensor q, Tensor k, Tensor v, Tensor bias);
+Tensor Attend(const OpContext& c, Tensor q, Tensor k, Tensor v, Tensor bias, HiddenKeys hidden);
 
 /// Rotates the first 2 * cos.Extent(-1) elements of each row of `x` in pairs.
 Tensor Rotate(Tensor x, Tensor cos, Tensor sin, bool interleaved);

@@ -39,12 +39,19 @@ Tensor If(OpContext& c) {
       [&] { return c.surroundings.LowerSubgraph(else_branch, {}); }));
 }
 
+// A loop's counter and condition are single numbers, of whatever rank its body declares.
+Tensor AsDeclared(Tensor number, const GraphProto& body, size_t input) {
+  if (input >= body.inputs.size() || !body.inputs[input].type.shape) return number;
+  return number.WithRank(static_cast<int>(body.inputs[input].type.shape->size()));
+}
+
 Tensor LowerLoop(OpContext& c) {
   const GraphProto& body = c.Subgraph("body");
   const Tensors initial = Part(c.inputs, std::min<size_t>(2, c.inputs.size()), c.inputs.size());
   const Tensor yes = c.make.Number(1, DType::kBool);
   const auto step = [&](Tensor index, const Tensors& state) {
-    const Tensors outputs = c.surroundings.LowerSubgraph(body, Joined({index, yes}, state));
+    const Tensors outputs = c.surroundings.LowerSubgraph(
+        body, Joined({AsDeclared(index, body, 0), AsDeclared(yes, body, 1)}, state));
     Iteration iteration = Divide(outputs, 1, state.size());
     // A loop with a trip count and no condition ignores its body's.
     if (c.Optional(1) || !c.Optional(0)) iteration.proceed = outputs[0];

@@ -36,9 +36,30 @@ Quantized AlignedInputs(const OpContext& c) {
   return Align(QuantizedInput(c, 0), c.Int("axis", 1), c.Int("block_size", 0));
 }
 
+// A single scale or zero point may come as a vector, which must not add an axis to the result.
+Tensor AsFloat(Tensor parameter) {
+  return (parameter.Count() == 1 ? parameter.Scalar() : parameter).Cast(DType::kFloat32);
+}
+
+Tensor RoundAndSaturate(Tensor quotient, Tensor zero, ElementType fallback) {
+  const ElementType type = zero ? ElementType{zero.Type(), zero->narrow_bits} : fallback;
+  const auto [low, high] = type.Range();
+  Tensor steps = Round(quotient);
+  if (zero && !zero.IsAll(0)) steps = steps + AsFloat(zero).Cast(steps.Type());
+  // float32 cannot hold the limits of 32-bit integers.
+  if (SizeOf(type.dtype) == 4) steps = steps.Cast(DType::kInt64);
+  const Tensor quantized = Clamp(steps, low, high).Cast(type.dtype);
+  quantized->narrow_bits = type.narrow_bits;
+  return quantized;
+}
+
 Tensor QuantizeLinear(OpContext& c) {
   const auto [x, scale, zero] = AlignedInputs(c);
-  return Quantize(x, scale, zero, c.Type("output_dtype", DType::kUInt8))
+  const DType asked = c.Type("precision", scale.Type()).dtype;
+  const DType precision = IsFloat(asked) ? asked : DType::kFloat32;
+  // Short floats compute as float32, so it takes a cast to round the quotient.
+  const Tensor quotient = (x.Cast(precision).Real() / scale.Cast(precision).Real()).Cast(precision);
+  return RoundAndSaturate(quotient.Real(), zero, c.Type("output_dtype", DType::kUInt8))
       .Reshape(c.Input(0).Shape());
 }
 
@@ -112,11 +133,6 @@ Tensor QLinearConcat(OpContext& c) {
   return Concat(parts, c.Int("axis"));
 }
 
-// A single scale or zero point may come as a vector, which must not add an axis to the result.
-Tensor AsFloat(Tensor parameter) {
-  return (parameter.Count() == 1 ? parameter.Scalar() : parameter).Cast(DType::kFloat32);
-}
-
 constexpr Operator kOperators[] = {
     {"DequantizeLinear", 10, 3, DequantizeLinear, "axis>12 block_size>20 output_dtype>22"},
     {"DynamicQuantizeLinear", 11, 1, DynamicQuantizeLinear},
@@ -150,15 +166,7 @@ Tensor Dequantize(const Quantized& x) {
 }
 
 Tensor Quantize(Tensor x, Tensor scale, Tensor zero, ElementType fallback) {
-  const ElementType type = zero ? ElementType{zero.Type(), zero->narrow_bits} : fallback;
-  const auto [low, high] = type.Range();
-  Tensor steps = Round(x.Cast(DType::kFloat32) / AsFloat(scale));
-  if (zero && !zero.IsAll(0)) steps = steps + AsFloat(zero);
-  // float32 cannot hold the limits of 32-bit integers.
-  if (SizeOf(type.dtype) == 4) steps = steps.Cast(DType::kInt64);
-  const Tensor quantized = Clamp(steps, low, high).Cast(type.dtype);
-  quantized->narrow_bits = type.narrow_bits;
-  return quantized;
+  return RoundAndSaturate(x.Cast(DType::kFloat32) / AsFloat(scale), zero, fallback);
 }
 
 Quantized QuantizeDynamically(Tensor x) {

@@ -44,8 +44,11 @@ Tensor Slice(OpContext& c) {
     const Dim forward = IsLess(0, step);
     const Dim last = extent - 1 + forward;
     const Dim start = ClampedBound(c.make, starts[i], extent, 0, last);
-    const Dim end = Select(forward, ClampedBound(c.make, ends[i], extent, 0, extent),
-                           ClampedBound(c.make, ends[i], extent, -1, extent - 1));
+    // Exporters write the highest integer for "as far as it goes", whichever way that is.
+    const Dim is_open = IsEqual(ends[i], INT32_MAX) + IsLess(kFar, ends[i]);
+    const Dim end =
+        Select(forward, ClampedBound(c.make, ends[i], extent, 0, extent),
+               Select(is_open, -1, ClampedBound(c.make, ends[i], extent, -1, extent - 1)));
     const Dim span = AtLeastZero(c.make, Select(forward, end - start, start - end));
     const Dims settled =
         c.make.Settle({AtLeastZero(c.make, start), CeilDiv(span, Max(Max(step, -step), 1))});

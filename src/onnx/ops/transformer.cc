@@ -31,7 +31,8 @@ Tensor AttendWithPadding(const OpContext& c, Tensor q, Tensor k, Tensor v, Tenso
   if (mask) HidePadding(c, mask, k, bias);
   if (extra) bias.Add(extra);
   if (c.Flag("unidirectional")) bias.HideUnless(CausalMask(q, k, k.Extent(2) - q.Extent(2)));
-  return JoinHeads(Attend(c, q.Float32(), k.Float32(), v.Float32(), bias.Total()));
+  return JoinHeads(
+      Attend(c, q.Float32(), k.Float32(), v.Float32(), bias.Total(), HiddenKeys::kSpread));
 }
 
 // Attention over one projection that holds queries, keys and values side by side.
@@ -127,7 +128,8 @@ Tensor GroupQueryAttention(OpContext& c) {
   ScoreBias bias(DType::kFloat32);
   bias.HideUnless(window > 0 ? (age >= 0) & (age < window) : age >= 0);
   if (c.Optional(10)) bias.Add(c.Input(10, 4).Slice(3, 0, total));
-  return JoinHeads(Attend(c, operands[0].Float32(), operands[1], operands[2], bias.Total()))
+  return JoinHeads(Attend(c, operands[0].Float32(), operands[1], operands[2], bias.Total(),
+                          HiddenKeys::kIgnored))
       .Cast(c.Input(0).Type());
 }
 

@@ -10,10 +10,8 @@
 namespace tensorrt::opencl {
 namespace {
 
-constexpr int64_t kTile = 32;
-
 ProgramSource StridedSource(const Call& call, int rank) {
-  return MoverSource("strided.cl", call).Define("RANK", AxesWidth(rank)).Define("TILE", kTile);
+  return MoverSource("strided.cl", call).Define("RANK", AxesWidth(rank));
 }
 
 void AddStridedCopy(const StridedView& view, int rank, const ProgramSource& source,
@@ -33,8 +31,9 @@ void AddTiledTranspose(StridedView view, size_t axis, int rank, const ProgramSou
   for (Extents* values : {&view.shape, &view.strides, &dst_strides}) {
     std::swap((*values)[axis], (*values)[last - 1]);
   }
+  const int64_t tile = launch.GetContext().Defaults().transpose_tile;
   Extents tiles = view.shape;
-  for (size_t tiled : {last - 1, last}) tiles[tiled] = CeilDiv(tiles[tiled], kTile);
+  for (size_t tiled : {last - 1, last}) tiles[tiled] = CeilDiv(tiles[tiled], tile);
 
   Dispatch& transpose = launch.Add(source, "tiled_transpose").Input(0).Output(0);
   transpose.Ints(ExtentAxes(tiles, rank)).Ints(StrideAxes(view.strides, rank));
@@ -47,7 +46,9 @@ void PlanStrided(const Call& call, const Sources& sources, DispatchList& launch)
   const StridedView view = AsStridedView(call);
   const int rank = call.outputs[0].type.Rank();
   const size_t axis = std::find(view.strides.begin(), view.strides.end(), 1) - view.strides.begin();
-  if (axis + 1 < view.shape.size() && std::min(view.shape[axis], view.shape.back()) >= kTile / 2) {
+  constexpr int64_t kShortestTiled = 16;
+  if (axis + 1 < view.shape.size() &&
+      std::min(view.shape[axis], view.shape.back()) >= kShortestTiled) {
     AddTiledTranspose(view, axis, rank, sources[0], launch);
   } else {
     AddStridedCopy(view, rank, sources[0], launch);

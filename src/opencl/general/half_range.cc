@@ -41,7 +41,7 @@ Range RangeOf(const Operand& operand) {
 
 Range RangeOf(const Term& term, Range a, Range b, Range c) {
   if (term.dtype == DType::kBool) return {0, 1};
-  if (!IsFloat(term.dtype)) return {};
+  if (!IsFloat(term.dtype)) return SizeOf(term.dtype) == 1 ? Range{-128, 255} : Range{};
   switch (term.op) {
     case ScalarOp::kConstant:
       return std::isnan(term.real) ? Range{} : Range{term.real};
@@ -54,6 +54,16 @@ Range RangeOf(const Term& term, Range a, Range b, Range c) {
       return {-a.low, -a.high};
     case ScalarOp::kAbs:
       return {0, std::abs(a.low), std::abs(a.high)};
+    case ScalarOp::kFloor:
+    case ScalarOp::kCeil:
+    case ScalarOp::kRound:
+      return {std::floor(a.low), std::ceil(a.high)};
+    case ScalarOp::kSqrt:
+      return {0, std::sqrt(std::max(a.high, 0.0))};
+    case ScalarOp::kExp:
+      return {0, std::exp(a.high)};
+    case ScalarOp::kExpm1:
+      return {-1, std::expm1(a.high)};
     case ScalarOp::kSigmoid:
       return {0, 1};
     case ScalarOp::kSign:
@@ -82,6 +92,17 @@ Range RangeOf(const Term& term, Range a, Range b, Range c) {
   }
 }
 
+Range RangeOf(const Expr& expr, FunctionRef<Range(int64_t)> input) {
+  std::vector<Range> ranges(expr.terms.size());
+  for (size_t i = 0; i < ranges.size(); ++i) {
+    const Term& term = expr.terms[i];
+    const auto& [a, b, c] = term.args;
+    ranges[i] = term.op == ScalarOp::kInput ? input(term.integer)
+                                            : RangeOf(term, ranges[a], ranges[b], ranges[c]);
+  }
+  return ranges.back();
+}
+
 }  // namespace
 
 bool FitsHalf(const Operand& operand) { return RangeOf(operand).FitsHalf(); }
@@ -91,15 +112,15 @@ bool ResultFitsHalf(const Call& call) {
   const auto is_half = [](const Operand& input) { return input.format.half; };
   if (std::none_of(call.inputs.begin(), call.inputs.end(), is_half)) return false;
 
-  const std::vector<Term>& terms = call.op.As<op::Elementwise>()->expr.terms;
-  std::vector<Range> ranges(terms.size());
-  for (size_t i = 0; i < terms.size(); ++i) {
-    const auto& [a, b, c] = terms[i].args;
-    ranges[i] = terms[i].op == ScalarOp::kInput
-                    ? RangeOf(call.inputs[terms[i].integer])
-                    : RangeOf(terms[i], ranges[a], ranges[b], ranges[c]);
-  }
-  return ranges.back().FitsHalf();
+  const auto input = [&](int64_t index) { return RangeOf(call.inputs[index]); };
+  return RangeOf(call.op.As<op::Elementwise>()->expr, input).FitsHalf();
+}
+
+bool EpilogueFitsHalf(const Call& call) {
+  const auto fits = [&](size_t input) { return !call.Has(input) || FitsHalf(call.inputs[input]); };
+  const Range sum = fits(op::kBias) && fits(op::kResidual) ? Range{-kMaxHalf, kMaxHalf} : Range{};
+  const Expr& activation = *call.op.Activation();
+  return (activation.Empty() ? sum : RangeOf(activation, [&](int64_t) { return sum; })).FitsHalf();
 }
 
 }  // namespace tensorrt::opencl

@@ -12,4 +12,7 @@ bool FitsHalf(const Operand& operand);
 /// Whether an Elementwise call reads a half tensor, and its result provably stays in range.
 bool ResultFitsHalf(const Call& call);
 
+/// Whether a product's result stays in range for as long as its sums do.
+bool EpilogueFitsHalf(const Call& call);
+
 }  // namespace tensorrt::opencl

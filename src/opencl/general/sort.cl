@@ -1,4 +1,4 @@
-// Finds the first `kept` elements, in sorted order, of each of `count` lines. Runs of up to TILE
+// Finds the first `kept` elements, in sorted order, of each of `count` lines. Runs of up to SORT_TILE
 // elements are sorted in local memory and then merged in pairs, and each step drops all but the
 // first `kept` of a run.
 
@@ -39,7 +39,7 @@ FUNCTION int2 Locate(uint slot, int span, int run, int length) {
 
 // A bitonic sort of each `run` slots among the work-group's `span`. Both are powers of two.
 kernel void sort_runs(SORT_PARAMETERS, BUFFER(ulong2, sorted), int run, int span, int descending) {
-  local ulong2 entries[TILE];
+  local ulong2 entries[SORT_TILE];
   for (int slot = get_local_id(0); slot < span; slot += get_local_size(0)) {
     const int2 at = Locate(slot, span, run, length);
     ulong2 entry = NO_ENTRY;

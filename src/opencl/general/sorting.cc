@@ -12,7 +12,6 @@ namespace tensorrt::opencl {
 namespace {
 
 constexpr int64_t kEntryBytes = 16;
-constexpr int64_t kTile = 1024;  // Half of the local memory that every device has.
 
 Sources SortSources(const Call& call) {
   return {SortSource(call.inputs[0].type.dtype, call.inputs[0].format)};
@@ -41,7 +40,7 @@ void PlanSuppress(const Call& call, const Sources& sources, DispatchList& launch
 
 ProgramSource SortSource(DType dtype, const Format& format) {
   ProgramSource source("sort.cl");
-  return source.Tensor("src", dtype, format).Tensor("values", dtype).Define("TILE", kTile);
+  return source.Tensor("src", dtype, format).Tensor("values", dtype);
 }
 
 void AddSort(const ProgramSource& source, const Lines& lines, int64_t kept, bool descending,
@@ -57,7 +56,8 @@ void AddSort(const ProgramSource& source, const Lines& lines, int64_t kept, bool
     return teams.Cover(select, lines.Count());
   }
 
-  int64_t run = std::min<int64_t>(kTile, std::bit_ceil(static_cast<uint64_t>(lines.length)));
+  int64_t run = std::min<int64_t>(launch.GetContext().Defaults().sort_tile,
+                                  std::bit_ceil(static_cast<uint64_t>(lines.length)));
   const int64_t elements = lines.Count() * lines.length;
   int64_t sorted = launch.ReserveScratch(run < lines.length ? elements * kEntryBytes : 0);
   int64_t merged = launch.ReserveScratch(2 * run < lines.length ? elements * kEntryBytes : 0);

@@ -12,6 +12,8 @@ kernel void strided_copy(INPUT(src), OUTPUT(dst), AXES extents, AXES strides, in
   STORE_QUAD(dst, quad.index, 1, quad.count, LOAD_QUAD(src, from, strides.s0, quad.count, 0));
 }
 
+#define TILE TRANSPOSE_TILE
+
 // Axis 0 is contiguous in dst and axis 1 in src. A work-group turns one tile of them around in
 // local memory, so that it both reads and writes whole lines. `tiles` counts those two axes in
 // tiles, and `size` in elements.

@@ -10,6 +10,17 @@ FUNCTION float RoundToHalf(float value) {
 
 FUNCTION float RoundToBFloat(float value) { return as_float((uint)ToBFloat(value) << 16); }
 
+// A quotient that is rounded to a pixel or a step must be right to its last bit. Where the device
+// does not offer that, the remainder tells how far off it is.
+FUNCTION float RoundedQuotient(float dividend, float divisor) {
+  const float quotient = dividend / divisor;
+#ifdef REFINE_DIVISION
+  const float excess = fma(quotient, divisor, -dividend);
+  if (excess != 0 && isfinite(excess)) return quotient - excess / divisor;
+#endif
+  return quotient;
+}
+
 FUNCTION ulong UnsignedPower(ulong base, ulong exponent) {
   ulong power = 1;
   for (; exponent != 0; exponent >>= 1, base *= base) {

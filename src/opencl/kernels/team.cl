@@ -1,9 +1,9 @@
 // A team is the part of a work-group that shares one row or one reduction. Its size is a power of
 // two that the host picks for the shape, so that the size of the work-group can stay the same.
+// That is at most MAX_GROUP_SIZE, a build option.
 
 #include "tensor.cl"
 
-#define MAX_GROUP_SIZE 256
 
 typedef struct {
   int index;   // Among all the teams of the launch.

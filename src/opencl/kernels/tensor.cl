@@ -5,7 +5,7 @@
 //   t_VALUE    what a load gives and a store takes: float for half and bfloat16, otherwise t_TYPE
 //   t_CODEC    NATIVE, HALF or BFLOAT: how one becomes the other
 //   t_PIXELS   where the four channels of a pixel lie: SPREAD, PACKED or TEXTURE
-//   t_IS_HALF  for a texture: 1 if its texels are half
+//   t_IS_HALF  1 for a float32 tensor that is stored as half. A store then reports an overflow
 //
 // Half values are only converted, which needs no extension.
 
@@ -19,22 +19,50 @@
 
 #define FUNCTION static inline
 
+// ---- Overflow. Dispatch::Output adds the two arguments for a tensor that needs them. ----
+
+#define WATCH(t) JOIN(WATCH_, t##_IS_HALF)(t)
+#define WATCH_0(t)
+#define WATCH_1(t) , global int *t##_faults, int t##_node
+#define PASS_WATCH(t) JOIN(PASS_WATCH_, t##_IS_HALF)(t)
+#define PASS_WATCH_0(t)
+#define PASS_WATCH_1(t) , t##_faults, t##_node
+#define WATCHED(t, width, value) JOIN(WATCHED_, t##_IS_HALF)(t, width, value)
+#define WATCHED_0(t, width, value) (value)
+#define WATCHED_1(t, width, value) Watched##width(value, t##_faults, t##_node)
+
+// As bits, the finite magnitudes that round to infinity start at 0 after this.
+#define PAST_HALF(bits) (((bits) & 0x7fffffff) - as_uint(65520.0f))
+#define FINITE_PAST_HALF (0x7f800000 - as_uint(65520.0f))
+
+// The fifth int of the queue's fault buffer names the node. Any that overflows will do.
+FUNCTION float Watched1(float value, global int* faults, int node) {
+  if (PAST_HALF(as_uint(value)) < FINITE_PAST_HALF) faults[4] = node;
+  return value;
+}
+
+FUNCTION float4 Watched4(float4 value, global int* faults, int node) {
+  const uint4 past = PAST_HALF(as_uint4(value));
+  if (min(min(past.x, past.y), min(past.z, past.w)) < FINITE_PAST_HALF) faults[4] = node;
+  return value;
+}
+
 // ---- Buffers, by element. The host passes one with Dispatch::Input, Output or Scratch. ----
 
 #define BUFFER(type, t) global type *restrict t, ulong t##_offset
 #define INPUT(t) BUFFER(const t##_TYPE, t)
-#define OUTPUT(t) BUFFER(t##_TYPE, t)
+#define OUTPUT(t) BUFFER(t##_TYPE, t) WATCH(t)
 
 // The first element, aligned to 16 bytes.
 #define DATA_AS(type, t) ((global type*)((global uchar*)t + t##_offset))
 #define DATA(t) DATA_AS(t##_TYPE, t)
 
 #define LOAD(t, i) JOIN(LOAD_, t##_CODEC)(t##_TYPE, DATA(t), i)
-#define STORE(t, i, value) JOIN(STORE_, t##_CODEC)(t##_TYPE, DATA(t), i, value)
+#define STORE(t, i, value) JOIN(STORE_, t##_CODEC)(t##_TYPE, DATA(t), i, WATCHED(t, 1, value))
 
 // Elements i to i + 3, where i is a multiple of 4.
 #define LOAD4(t, i) JOIN(LOAD4_, t##_CODEC)(t##_TYPE, DATA(t) + (i))
-#define STORE4(t, i, value) JOIN(STORE4_, t##_CODEC)(t##_TYPE, DATA(t) + (i), value)
+#define STORE4(t, i, value) JOIN(STORE4_, t##_CODEC)(t##_TYPE, DATA(t) + (i), WATCHED(t, 4, value))
 
 #define LOAD_NATIVE(type, data, i) (data)[i]
 #define STORE_NATIVE(type, data, i, value) ((data)[i] = (value))
@@ -169,10 +197,11 @@ FUNCTION float4 RoundForHalf(float4 value) {
   return select(as_float4((bits + 0xfff + ((bits >> 13) & 1)) & 0xffffe000), value, isnan(value));
 }
 
-#define WRITE_TEXEL(t, texel, v) write_imagef(t, texel, t##_IS_HALF ? RoundForHalf(v) : (v))
+#define WRITE_TEXEL(t, texel, v) \
+  write_imagef(t, texel, t##_IS_HALF ? RoundForHalf(WATCHED(t, 4, v)) : (v))
 
 #define INPUT_TEXTURE(t) read_only image2d_t t
-#define OUTPUT_TEXTURE(t) write_only image2d_t t
+#define OUTPUT_TEXTURE(t) write_only image2d_t t WATCH(t)
 #define LOAD_TEXTURE(t, at) read_imagef(t, kExactTexel, TexelOf(t##_view, at))
 #define STORE_TEXTURE(t, at, v) WRITE_TEXEL(t, TexelOf(t##_view, at), WITHOUT_PADDING(t, at, v))
 #endif

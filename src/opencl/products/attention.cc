@@ -78,9 +78,9 @@ class AttentionKernel final : public VariedKernel {
     dispatch.Input(0).Input(1).Input(2).Input(kMask).Output(0);
     dispatch.Ints({heads, heads / attention.key_heads.Value(), queries, keys,
                    attention.depth.Value(), value_depth, call.Has(kMask),
-                   attention.zero_masked_rows || keys == 0});
+                   (attention.zero_masked_rows || keys == 0) + 2 * attention.zero_nan_rows});
     dispatch.Ints(StridesOf(attention.q)).Ints(StridesOf(attention.k)).Ints(StridesOf(attention.v));
-    dispatch.Ints(MaskStrides(call)).Float(attention.scale);
+    dispatch.Ints(MaskStrides(call)).Float(attention.scale).Float(attention.ReplacingMask());
     const int64_t groups = attention.batch.Value() * heads * CeilDiv(queries, tile.Queries());
     if (tile.kind == AttentionTile::kRow) {
       const int64_t size = dispatch.GroupSize();

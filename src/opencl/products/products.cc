@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "opencl/context.h"
+#include "opencl/general/half_range.h"
 #include "opencl/image_view.h"
 #include "opencl/products/conv_pair.h"
 #include "opencl/products/problem.h"
@@ -47,30 +48,7 @@ Format DataFormat(const FormatPolicy& policy, const Call& call, const op::Window
   return UsableFormat(call, data, data.format);
 }
 
-}  // namespace
-
-bool IsProduct(const Op& op) {
-  return op.Activation() != nullptr || op.Is<op::ConvPair>() || op.Is<op::NormalizedMatMul>() ||
-         op.Is<op::Attention>();
-}
-
-std::string WhyProductUnsupported(const Context& context, const Call& call) {
-  if (call.inputs[0].type.dtype == DType::kFloat64 && !context.Info().HasExtension("cl_khr_fp64")) {
-    return "the device has no float64";
-  }
-  if (call.op.Is<op::ConvPair>() && !CanRunPair(context.Info(), call)) {
-    return "no kernel joins these two convolutions";
-  }
-  if (call.op.Is<op::MatMul>() && call.outputs[0].type.shape.size() > kMaxBatchAxes + 2 &&
-      call.IsStatic() && BatchOf(call).shape.size() > kMaxBatchAxes) {
-    return fmt::format("its matrices broadcast over more than {} axes", kMaxBatchAxes);
-  }
-  return {};
-}
-
-FormatChoice ChooseProductFormats(const Context& context, const Call& call,
-                                  std::span<const Op* const> readers) {
-  const FormatPolicy& policy = context.Formats();
+FormatChoice ChooseLayouts(const FormatPolicy& policy, const Call& call, Readers readers) {
   const Operand& output = call.outputs[0];
   if (call.op.Is<op::ConvPair>()) {
     NotedFormat wanted = policy.ActivationFor(output.type, readers);
@@ -101,6 +79,41 @@ FormatChoice ChooseProductFormats(const Context& context, const Call& call,
                       ? "its groups do not hold whole texels"
                       : std::move(wanted.note);
   }
+  return choice;
+}
+
+// Sums that pass the range of half fail the run. What is fused into them, and the scale that has
+// gone into their weights, must not be the cause.
+bool SuitsHalf(const Call& call) {
+  if (call.op.Is<op::Attention>()) return true;
+  const Call product = call.op.Is<op::ConvPair>() ? SplitPair(call)[1] : WithoutNorm(call);
+  return EpilogueFitsHalf(product) && WeightsFitHalf(product.inputs[op::kWeights]);
+}
+
+}  // namespace
+
+bool IsProduct(const Op& op) {
+  return op.Activation() != nullptr || op.Is<op::ConvPair>() || op.Is<op::NormalizedMatMul>() ||
+         op.Is<op::Attention>();
+}
+
+std::string WhyProductUnsupported(const Context& context, const Call& call) {
+  if (call.inputs[0].type.dtype == DType::kFloat64 && !context.Info().HasExtension("cl_khr_fp64")) {
+    return "the device has no float64";
+  }
+  if (call.op.Is<op::ConvPair>() && !CanRunPair(context.Info(), call)) {
+    return "no kernel joins these two convolutions";
+  }
+  if (call.op.Is<op::MatMul>() && call.outputs[0].type.shape.size() > kMaxBatchAxes + 2 &&
+      call.IsStatic() && BatchOf(call).shape.size() > kMaxBatchAxes) {
+    return fmt::format("its matrices broadcast over more than {} axes", kMaxBatchAxes);
+  }
+  return {};
+}
+
+FormatChoice ChooseProductFormats(const Context& context, const Call& call, Readers readers) {
+  FormatChoice choice = ChooseLayouts(context.Formats(), call, readers);
+  choice.outputs[0].half = choice.outputs[0].half && SuitsHalf(call);
   return choice;
 }
 

@@ -27,7 +27,7 @@ int64_t QuadsOf(const Tile& tile, const Call& call) {
 bool NormPaysOff(const DeviceInfo& info, const Call& call) {
   // Past this much work for each core, the device is slower than the host that launches for it.
   constexpr int64_t kMaxMultiplications = 1'000'000;
-  if (info.vendor != Vendor::kNvidia || !call.IsStatic()) return false;
+  if (info.compute_capability == 0 || !call.IsStatic()) return false;
   const TensorType& weights = call.inputs[op::kWeights].type;
   const int64_t columns = ColumnsOf(call);
   if (weights.Rank() != 2 || call.op.As<NormalizedMatMul>()->product.transpose_data ||
@@ -53,7 +53,7 @@ void KeepTilesForNorm(std::vector<Tile>& tiles, const Call& call) {
 
 void AddSeparateNorm(DispatchList& launch, const Call& call) {
   const auto bind = [](Dispatch& dispatch) {
-    dispatch.Output(0).Input(NormalizedMatMul::kGain).Input(NormalizedMatMul::kShift).Output(1);
+    dispatch.Result(0).Input(NormalizedMatMul::kGain).Input(NormalizedMatMul::kShift).Output(1);
   };
   const Call norm{
       call.op.As<NormalizedMatMul>()->normalize,

@@ -73,8 +73,9 @@ class Rehearsal {
   }
 
   Buffer Allocate(const Extents& shape, DType dtype, MemoryScope scope) {
-    // This byte makes an ordinary number in every float type; subnormals would slow a CPU down.
-    const std::vector<uint8_t> bytes(ElementCount(shape) * SizeOf(dtype), 0x3c);
+    // This byte makes a small, ordinary number in every float type: subnormals would slow a CPU
+    // down, and sums must fit half.
+    const std::vector<uint8_t> bytes(ElementCount(shape) * SizeOf(dtype), 0x2c);
     if (bytes.empty()) return {};
     const NDArray& array = arrays_.emplace_back(
         NDArray::Empty(shape, ToDLDataType(dtype), device_, std::string(NameOf(scope))));
@@ -104,22 +105,32 @@ void VariedKernel::RequestLikeliest(const Call& call) const {
 }
 
 std::unique_ptr<Launch> VariedKernel::Specialize(const Call& call, Queue& queue) const {
+  std::string refusal;
+  const auto attempt = [&](size_t variant) -> std::unique_ptr<Launch> {
+    try {
+      return SpecializeVariant(call, queue, variant);
+    } catch (const UnusableProgram& error) {
+      refusal = error.what();
+      return nullptr;
+    }
+  };
   size_t chosen = 0;
   if (Tuner& tuner = context_.GetTuner(); tuner.IsActive()) {
     std::optional<Rehearsal> rehearsal;
     chosen = tuner.Choose(TuningKey(call, packed_), Variants(call), [&](size_t variant) {
-      const std::unique_ptr<Launch> launch = SpecializeVariant(call, queue, variant);
+      const std::unique_ptr<Launch> launch = attempt(variant);
       if (!launch) return std::numeric_limits<double>::infinity();
       if (!rehearsal) rehearsal.emplace(context_.GetDevice().Name(), call, packed_);
       return rehearsal->Time(queue, *launch);
     });
   }
-  if (std::unique_ptr<Launch> launch = SpecializeVariant(call, queue, chosen)) return launch;
+  if (std::unique_ptr<Launch> launch = attempt(chosen)) return launch;
 
   const size_t variants = Variants(call).size();
   for (size_t variant = 0; variant < variants; ++variant) {
-    if (std::unique_ptr<Launch> launch = SpecializeVariant(call, queue, variant)) return launch;
+    if (std::unique_ptr<Launch> launch = attempt(variant)) return launch;
   }
+  if (!refusal.empty()) throw UnusableProgram(refusal);
   Fail(ErrorCode::kLimitExceeded, "no OpenCL kernel for {} fits the work-groups of {}",
        call.op.Name(), context_.Info().name);
 }

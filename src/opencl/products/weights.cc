@@ -20,18 +20,6 @@ const T* ElementsOf(const NDArray& array) {
                                     array->byte_offset);
 }
 
-// Weights beyond the range of half, or so small that all would be subnormal, stay float32.
-bool FitsHalf(const Operand& weights) {
-  constexpr uint32_t kHighest = 0x477fe000;  // 65504
-  constexpr uint32_t kSmall = 0x39800000;    // 2^-12
-  const auto* bits = ElementsOf<uint32_t>(weights.constant);
-  uint32_t largest = 0;
-  for (int64_t i = ElementCount(weights.Shape()); i-- > 0;) {
-    largest = std::max(largest, bits[i] & 0x7fffffff);
-  }
-  return largest <= kHighest && (largest >= kSmall || largest == 0);
-}
-
 bool SuitsTensorCores(const Context& context, const Call& call, const WeightShape& shape) {
   return context.Info().compute_capability >= 80 && !context.Formats().WantsTextures() &&
          !call.op.Is<op::ConvTranspose>() &&
@@ -172,6 +160,18 @@ bool IsDepthwise(const Call& call) {
          conv->window.size.back() <= kWidestWindow;
 }
 
+bool WeightsFitHalf(const Operand& weights) {
+  if (!weights.constant.Defined() || weights.type.dtype != DType::kFloat32) return true;
+  constexpr uint32_t kHighest = 0x477fe000;  // 65504
+  constexpr uint32_t kSmall = 0x39800000;    // 2^-12
+  const auto* bits = ElementsOf<uint32_t>(weights.constant);
+  uint32_t largest = 0;
+  for (int64_t i = ElementCount(weights.Shape()); i-- > 0;) {
+    largest = std::max(largest, bits[i] & 0x7fffffff);
+  }
+  return largest <= kHighest && (largest >= kSmall || largest == 0);
+}
+
 int64_t SlicesPerTap(WeightOrder order, int64_t channels) {
   const int64_t slices = CeilDiv(channels, 4);
   // A lane of a tensor core takes two slices, which one load fetches if they share a tap.
@@ -193,7 +193,7 @@ PackedWeights PackWeights(const Context& context, const Call& call, WeightPacker
   }
 
   const bool is_float = weights.type.dtype == DType::kFloat32;
-  const bool is_half = is_float && context.Formats().WantsHalf() && FitsHalf(weights);
+  const bool is_half = is_float && context.Formats().WantsHalf() && WeightsFitHalf(weights);
   packed.order = IsDepthwise(call)                                   ? WeightOrder::kDepthwise
                  : is_half && SuitsTensorCores(context, call, shape) ? WeightOrder::kFragments
                                                                      : WeightOrder::kSlices;

@@ -41,6 +41,9 @@ struct PackedWeights {
 
 /// Null unless it is a Conv or a ConvTranspose.
 const op::Window* WindowOf(const Op& op);
+/// False for constant weights beyond the range of half, or so small that all would be subnormal.
+bool WeightsFitHalf(const Operand& weights);
+
 int64_t GroupsOf(const Op& op);
 
 /// Whether each channel is its own group, with a window that the depthwise kernel takes.

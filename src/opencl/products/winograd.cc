@@ -2,15 +2,19 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <limits>
 
 #include "base/arithmetic.h"
+#include "graph/winograd_limits.h"
 #include "opencl/products/tiles.h"
 
 namespace tensorrt::opencl::products {
 namespace {
 
 constexpr int64_t kProducts = 36;
+constexpr int64_t kTaps = 9;
+constexpr int64_t kMaxGroup = 64;
 
 std::array<float, 6> TransformTaps(float a, float b, float c) {
   const float even = a * (1.0f / 24) + c * (1.0f / 6);
@@ -38,7 +42,7 @@ bool SuitsWinograd(const Context& context, const Call& call) {
   // The transformed tensors are more than twice the size of the real ones.
   constexpr int64_t kMostScratch = int64_t{1} << 28;
   if (scratch_bytes > static_cast<double>(std::min(info.max_allocation_bytes / 2, kMostScratch)) ||
-      4 * kProducts * channels * output[1] > info.max_allocation_bytes / 2) {
+      4 * (kProducts + kTaps) * channels * output[1] > info.max_allocation_bytes / 2) {
     return false;
   }
 
@@ -50,26 +54,29 @@ bool SuitsWinograd(const Context& context, const Call& call) {
   return std::min(channels, output[1]) >= fewest_channels && patches >= 32 &&
          output[0] * output[2] * output[3] >= 10 * patches &&
          (device != DeviceClass::kDesktop ||
-          patches * channels * output[1] >= kWorkPerCore * CoresOf(info));
+          patches * channels * output[1] >= kWorkPerCore * CoresOf(info)) &&
+         FiltersSuitWinograd(call.inputs[op::kWeights]);
 }
 
+// The taps follow the 36 matrices, as nine more, for the patches that are computed directly.
 Packing PackWinogradWeights(const Call& call, WeightPacker& packer) {
   const WeightShape shape(call);
   const int64_t depth = RoundUp(shape.channels, 4);
   const int64_t product_size = RoundUp(shape.columns, 4) * depth;
   const Packing packing{.name = "winograd",
-                        .shape = {kProducts * CeilDiv(shape.columns, 4), depth, 1, 1, 4}};
+                        .shape = {(kProducts + kTaps) * CeilDiv(shape.columns, 4), depth, 1, 1, 4}};
   packer.Pack(op::kWeights, packing, [&](void* memory) {
     const NDArray& weights = call.inputs[op::kWeights].constant;
     const float* taps = Buffer{weights->data, weights->byte_offset}.As<const float>();
     auto* packed = static_cast<float*>(memory);
-    std::fill_n(packed, kProducts * product_size, 0.0f);
+    std::fill_n(packed, (kProducts + kTaps) * product_size, 0.0f);
     for (int64_t column = 0; column < shape.columns; ++column) {
-      for (int64_t channel = 0; channel < shape.channels; ++channel, taps += 9) {
+      for (int64_t channel = 0; channel < shape.channels; ++channel, taps += kTaps) {
         const std::array top = TransformTaps(taps[0], taps[1], taps[2]);
         const std::array middle = TransformTaps(taps[3], taps[4], taps[5]);
         const std::array bottom = TransformTaps(taps[6], taps[7], taps[8]);
         float* to = packed + (column / 4 * depth + channel) * 4 + column % 4;
+        for (int tap = 0; tap < kTaps; ++tap) to[(kProducts + tap) * product_size] = taps[tap];
         for (int x = 0; x < 6; ++x) {
           const std::array values = TransformTaps(top[x], middle[x], bottom[x]);
           for (int y = 0; y < 6; ++y) to[(y * 6 + x) * product_size] = values[y];
@@ -91,7 +98,9 @@ Winograd::Winograd(const Context& context, const Problem& convolution)
 
 int64_t Winograd::BytesOf(int64_t slices) const { return kProducts * patches_ * slices * 16; }
 
-int64_t Winograd::ScratchBytes() const {
+int64_t Winograd::ScratchBytes() const { return FlagOffset() + patches_; }
+
+int64_t Winograd::FlagOffset() const {
   return BytesOf(convolution_.geometry.slices.value + convolution_.geometry.column_slices);
 }
 
@@ -135,30 +144,36 @@ ProgramSource Winograd::Transforms() const {
   source.Define("ROWS", 4)
       .Define("SLICES", 1)
       .Define("SPLIT_SUMS", false)
-      .Define("ONE_LINE", one_line_);
+      .Define("ONE_LINE", one_line_)
+      .Define("MAX_SPREAD", fmt::format("{:a}f", kWinogradMaxSpread))
+      .Define("MAX_MAGNITUDE", fmt::format("{:a}f", kWinogradMaxMagnitude));
   return source;
 }
 
-void Winograd::AddTransform(DispatchList& launch, const char* kernel, int64_t offset,
-                            int64_t slices, int64_t lines) const {
+Dispatch& Winograd::AddTransform(DispatchList& launch, const char* kernel, int64_t offset) const {
   Geometry geometry = convolution_.geometry;
   geometry.column_tiles = MakeDivisor(patches_across_);
   geometry.row_tiles = MakeDivisor(patches_down_);
-  const Divisor divisor = MakeDivisor(slices);
   Dispatch& dispatch = launch.Add(Transforms(), kernel);
   PassOperands(dispatch, convolution_, geometry);
-  dispatch.Scratch(offset).Int(patches_).Bytes(&divisor, sizeof divisor);
-  dispatch.Cover({patches_ * slices, one_line_ ? lines : 1},
-                 {std::min<int64_t>(dispatch.GroupSize(), 64), 1});
+  return dispatch.Scratch(offset).Scratch(FlagOffset()).Int(patches_);
 }
 
 void Winograd::AddDataTransform(DispatchList& launch) const {
-  AddTransform(launch, "TransformData", 0, convolution_.geometry.slices.value, 6);
+  Dispatch& dispatch = AddTransform(launch, "TransformData", 0);
+  const int64_t group = std::min(dispatch.GroupSize(), kMaxGroup);
+  const auto slices = static_cast<uint64_t>(convolution_.geometry.slices.value);
+  const int64_t team = std::min(group, static_cast<int64_t>(std::bit_ceil(slices)));
+  dispatch.Int(team).Cover({patches_ * team, one_line_ ? 6 : 1}, {group, 1});
 }
 
 void Winograd::AddSumTransform(DispatchList& launch) const {
   const Geometry& g = convolution_.geometry;
-  AddTransform(launch, "TransformSums", BytesOf(g.slices.value), g.column_slices, 4);
+  const Divisor slices = MakeDivisor(g.column_slices);
+  Dispatch& dispatch = AddTransform(launch, "TransformSums", BytesOf(g.slices.value));
+  dispatch.Bytes(&slices, sizeof slices)
+      .Cover({patches_ * g.column_slices, one_line_ ? 4 : 1},
+             {std::min(dispatch.GroupSize(), kMaxGroup), 1});
 }
 
 }  // namespace tensorrt::opencl::products

@@ -26,8 +26,8 @@ class Winograd {
 
  private:
   int64_t BytesOf(int64_t slices) const;
-  void AddTransform(DispatchList& launch, const char* kernel, int64_t offset, int64_t slices,
-                    int64_t lines) const;
+  int64_t FlagOffset() const;
+  Dispatch& AddTransform(DispatchList& launch, const char* kernel, int64_t offset) const;
 
   Problem convolution_;
   bool one_line_;

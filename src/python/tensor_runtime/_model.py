@@ -61,6 +61,7 @@ class Model:
         shapes: Mapping[str, Shape] | None = None,
         weights: Path | Mapping[str, object] | None = None,
         image_inputs: Mapping[str, ImageInput] | None = None,
+        map_file: bool = False,
         verify_weights: bool = False,
         limits: Mapping[str, int] | None = None,
         library: Path | None = None,
@@ -72,7 +73,8 @@ class Model:
         shapes: fixes inputs' shapes, by name.
         weights: replaces initializers or inputs, from a weight file or by name. An NDArray on the
             CPU is shared, and must not change afterwards; other arrays are copied.
-        verify_weights: compares the weights of a plan or a tensor cache with their checksums.
+        map_file: uses a plan or a library in place. Nothing may write to its file from then on.
+        verify_weights: checks all of a plan that is used in place now, not each weight when needed.
         limits: bounds on what the file may ask for, such as {"max_nodes": 10_000}.
         library: the shared library with a TVM graph's kernels.
         allow_native_code: lets the model bring machine code. Only for files that you trust.
@@ -84,6 +86,7 @@ class Model:
             "shapes": {name: to_shape(shape) for name, shape in (shapes or {}).items()},
             "weights": _own_weights(weights or {}),
             "image_inputs": dict(image_inputs or {}),
+            "map_file": bool(map_file),
             "verify_weights": bool(verify_weights),
             "limits": dict(limits or {}),
             "library": _absolute(library) if library else None,
@@ -152,17 +155,16 @@ def _own_weights(weights: Path | Mapping[str, object]) -> str | dict[str, NDArra
     }
 
 
-def native_weights(
-    weights: Path | Mapping[str, object], verify: bool = False
-) -> dict[str, _native.Array]:
+def native_weights(weights: Path | Mapping[str, object]) -> dict[str, _native.Array]:
     owned = _own_weights(weights)
     if isinstance(owned, str):
-        return _native.read_weights(to_path(owned), verify)
+        return _native.read_weights(to_path(owned))
     return {name: weight._array for name, weight in owned.items()}
 
 
 def _to_options(call: dict[str, Any]) -> _native.LoadOptions:
     options = _native.LoadOptions()
+    options.map_file = call["map_file"]
     options.verify_weights = call["verify_weights"]
     options.allow_native_code = call["allow_native_code"]
     options.set_library(to_path(call["library"] or ""))
@@ -178,7 +180,7 @@ def _to_options(call: dict[str, Any]) -> _native.LoadOptions:
         if not isinstance(kernel, CustomKernel):
             raise TypeError(f"the kernel for {name!r} must be a CustomKernel")
         options.add_kernel(name, kernel, list(kernel.attributes))
-    options.set_weights(native_weights(call["weights"], call["verify_weights"]))
+    options.set_weights(native_weights(call["weights"]))
     return options
 
 

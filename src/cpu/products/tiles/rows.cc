@@ -165,7 +165,8 @@ void Exponentiate(const ScoreBlock& scores) {
       Floats score = Mul(LoadAll(row + i), Splat(block.scale));
       if (block.mask != nullptr) {
         const float* mask = block.mask + r * block.mask_stride;
-        score = Add(score, block.mask_repeats ? Splat(*mask) : LoadUpTo(mask + i, left));
+        const Floats term = block.mask_repeats ? Splat(*mask) : LoadUpTo(mask + i, left);
+        score = IfThenElse(Le(term, Splat(block.replacing_mask)), term, Add(score, term));
       }
       if (left < kLanes) score = IfThenElse(FirstN(FloatTag(), left), score, Splat(kNoClamp.low));
       StoreAll(score, row + i);

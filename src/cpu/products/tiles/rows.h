@@ -48,6 +48,7 @@ struct ScoreBlock {
   const float* mask = nullptr;
   int64_t mask_stride = 0;
   bool mask_repeats = false;  ///< Along each row.
+  float replacing_mask = 0;   ///< As in `op::Attention`.
 
   float* maxima = nullptr;   ///< Of the scores so far.
   float* sums = nullptr;     ///< Of their exponentials, relative to the maxima.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 
 #include "cpu/dispatch.h"
 
@@ -10,6 +11,7 @@
 #include <hwy/foreach_target.h>
 
 #include "cpu/products/tiles/common-inl.h"
+#include "graph/winograd_limits.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tensorrt::cpu::HWY_NAMESPACE {
@@ -52,6 +54,26 @@ struct Interpolation {
     }
   }
 };
+
+/// NaN if there is one: as integers, its bits are above those of every magnitude.
+template <int kCount>
+HWY_INLINE float LargestMagnitude(const std::byte* const* pixels, int64_t channels) {
+  constexpr int kChains = std::min(kCount, 4);
+  Ints largest[kChains];
+  for (Ints& chain : largest) chain = Zero(IntTag());
+  for (int64_t next = 0; next < channels; next += kLanes) {
+    const int64_t c = std::min(next, channels - kLanes);
+    for (int first = 0; first < kCount; first += kChains) {
+      TENSORRT_UNROLL
+      for (int i = 0; i < kChains; ++i) {
+        const Floats values = LoadAll(reinterpret_cast<const float*>(pixels[first + i]) + c);
+        largest[i] = Max(largest[i], BitCast(IntTag(), Abs(values)));
+      }
+    }
+  }
+  for (const Ints chain : largest) largest[0] = Max(largest[0], chain);
+  return std::bit_cast<float>(GetLane(MaxOfLanes(IntTag(), largest[0])));
+}
 
 template <int kTile>
 struct Transforms {
@@ -191,7 +213,29 @@ struct Transforms {
     }
   }
 
-  static constexpr WinogradKernels kKernels = {kTile, Filters, Input, Output};
+  // One strong pixel vouches for up to nine windows, so few are looked at on their own.
+  static bool IsAccurate(const WinogradInput& input, int64_t height, int64_t width) {
+    const float largest = LargestMagnitude<kSide * kSide>(input.pixels, input.channels);
+    if (!(largest < kWinogradMaxMagnitude)) return false;
+    constexpr uint64_t kWindow = 7 | 7 << kSide | 7 << 2 * kSide;
+    uint64_t strong = 0;  // A bit for each pixel, as in the next one.
+    uint64_t unseen = ~strong;
+    for (int64_t y = 0; y < height; ++y) {
+      for (int64_t x = 0; x < width; ++x) {
+        const uint64_t window = kWindow << (y * kSide + x);
+        while ((window & strong) == 0) {
+          if ((window & unseen) == 0) return false;
+          const int last = 63 - std::countl_zero(window & unseen);
+          const float magnitude = LargestMagnitude<1>(input.pixels + last, input.channels);
+          strong |= uint64_t{magnitude * kWinogradMaxSpread >= largest} << last;
+          unseen ^= uint64_t{1} << last;
+        }
+      }
+    }
+    return true;
+  }
+
+  static constexpr WinogradKernels kKernels = {kTile, Filters, Input, Output, IsAccurate};
 };
 
 struct IntegerTransforms {
@@ -264,7 +308,7 @@ struct IntegerTransforms {
 };
 
 constexpr WinogradKernels kIntegerKernels = {2, nullptr, IntegerTransforms::Input,
-                                             IntegerTransforms::Output};
+                                             IntegerTransforms::Output, nullptr};
 
 constexpr std::array kWinogradKernels = {Transforms<2>::kKernels, Transforms<4>::kKernels,
                                          Transforms<6>::kKernels};

@@ -40,6 +40,8 @@ struct WinogradKernels {
   void (*transform_filters)(const float* taps, int64_t count, float* points, int64_t point_stride);
   void (*transform_input)(const WinogradInput& input, float* points, int64_t point_stride);
   void (*transform_output)(const float* points, int64_t point_stride, const WinogradOutput& output);
+  /// Whether the first `height` by `width` outputs would keep within graph/winograd_limits.h.
+  bool (*is_accurate)(const WinogradInput& input, int64_t height, int64_t width);
 
   int64_t Side() const { return tile + 2; }
   int64_t Points() const { return Side() * Side(); }
@@ -49,7 +51,8 @@ struct WinogradKernels {
 const WinogradKernels& WinogradKernelsFor(Target target, int64_t tile);
 
 /// A tile of 2, which only adds and so is exact: from two vectors' worth of bytes or more to 16-bit
-/// points, and from int32 points, four times too large, to bare sums. It transforms no filters.
+/// points, and from int32 points, four times too large, to bare sums. It transforms no filters, and
+/// has no `is_accurate`.
 const WinogradKernels& IntegerWinogradKernels(Target target);
 
 }  // namespace tensorrt::cpu

@@ -112,7 +112,7 @@ FIXED_GROUP_KERNEL Attention(ATTENTION_OPERANDS) {
 #pragma unroll
       for (int j = 0; j < KEYS; ++j) {
         const bool exists = first_key + lane + j * KEY_LANES < keys;
-        scores[i][j] = exists ? scores[i][j] * scale + masks[i][j] : -INFINITY;
+        scores[i][j] = exists ? SCORE(scores[i][j], masks[i][j]) : -INFINITY;
         high = fmax(high, scores[i][j]);
       }
       by_lane[query_lane + i * QUERY_LANES][lane] = high;
@@ -174,7 +174,7 @@ FIXED_GROUP_KERNEL Attention(ATTENTION_OPERANDS) {
       const int count = value_depth - column;
       if (first_query + row >= queries || count <= 0) continue;
       const int at = ((batch * queries + first_query + row) * heads + head) * value_depth + column;
-      const float4 result = sums[i][j] * factor;
+      const float4 result = Average(sums[i][j], factor);
       WRITE_SLICE(output, at, count, result);
     }
   }

@@ -150,7 +150,7 @@ FIXED_GROUP_KERNEL Attention(ATTENTION_OPERANDS) {
         products = MultiplyAdd((uint4)(a.z, b.z, a.w, b.w), key_rows[i][run].zw, products);
       }
       const int4 key = first_key + 8 * i + 2 * quarter + (int4)(0, 1, 0, 1);
-      scores[i] = select((float4)(-INFINITY), products * scale + scores[i], key < keys);
+      scores[i] = select((float4)(-INFINITY), SCORE(products, scores[i]), key < keys);
     }
     Absorb(&progress, scores, values);
   }
@@ -169,12 +169,12 @@ FIXED_GROUP_KERNEL Attention(ATTENTION_OPERANDS) {
     const float16 sums = (float16)(progress.sums[4 * run], progress.sums[4 * run + 1],
                                    progress.sums[4 * run + 2], progress.sums[4 * run + 3]);
     if (own.x < queries) {
-      STORE4(output, starts.x + 32 * run, sums.s048c * factors.x);
-      STORE4(output, starts.x + 32 * run + 4, sums.s159d * factors.x);
+      STORE4(output, starts.x + 32 * run, Average(sums.s048c, factors.x));
+      STORE4(output, starts.x + 32 * run + 4, Average(sums.s159d, factors.x));
     }
     if (own.y < queries) {
-      STORE4(output, starts.y + 32 * run, sums.s26ae * factors.y);
-      STORE4(output, starts.y + 32 * run + 4, sums.s37bf * factors.y);
+      STORE4(output, starts.y + 32 * run, Average(sums.s26ae, factors.y));
+      STORE4(output, starts.y + 32 * run + 4, Average(sums.s37bf, factors.y));
     }
   }
 }

@@ -4,11 +4,13 @@
 #include "product_compiler.cl"
 
 // `sizes` is (heads, heads for each key head, queries, keys, depth, value depth, whether there is a
-// mask, whether a row without scores gives zeros). A view is an offset and the strides of batch,
-// head and row; the mask has strides only.
+// mask, and which rows give zeros: 1 for those without scores, plus 2 for those with a NaN). A view
+// is an offset and the strides of batch, head and row; the mask has strides only.
 #define ATTENTION_OPERANDS                                                            \
   INPUT(q), INPUT(k), INPUT(v), INPUT(mask), OUTPUT(output), int8 sizes, int4 q_view, \
-      int4 k_view, int4 v_view, int4 mask_strides, float scale
+      int4 k_view, int4 v_view, int4 mask_strides, float scale, float replacing_mask
+
+#define SCORE(product, mask) ((mask) <= replacing_mask ? (mask) : (product) * scale + (mask))
 
 // The row has `count` more elements from `at` on, and at least one.
 #if ALIGNED
@@ -32,6 +34,11 @@ INLINE int StartOf(int4 view, int batch, int head) {
 // What to subtract from the scores. While all are -inf, their maximum would give NaN.
 INLINE float BaseOf(float highest) { return highest == -INFINITY ? 0.0f : highest; }
 
+// Each sum of a row is multiplied by this, or is 0 if this is.
 INLINE float ReciprocalOf(float total, int8 sizes) {
-  return total == 0.0f && sizes.s7 ? 0.0f : 1.0f / total;
+  return (total == 0.0f && (sizes.s7 & 1)) || (isnan(total) && (sizes.s7 & 2)) ? 0.0f : 1.0f / total;
+}
+
+INLINE float4 Average(float4 sums, float reciprocal) {
+  return reciprocal == 0.0f ? (float4)(0.0f) : sums * reciprocal;
 }

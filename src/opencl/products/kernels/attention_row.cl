@@ -51,7 +51,7 @@ kernel void Attention(ATTENTION_OPERANDS, int lanes) {
           products += first + 4 * i < depth ? product : (float4)(0.0f);
         }
       }
-      score += (products.x + products.y + products.z + products.w) * scale;
+      score = SCORE(products.x + products.y + products.z + products.w, score);
     }
 
     float high = fmax(highest, score);
@@ -79,6 +79,6 @@ kernel void Attention(ATTENTION_OPERANDS, int lanes) {
   TEAM_COMBINE(team, shared, total, PLUS);
   if (split > 0 || count <= 0) return;
   for (int other = 1; other < splits; ++other) sum += partial[other * lanes + team.member];
-  sum *= ReciprocalOf(total, sizes);
+  sum = Average(sum, ReciprocalOf(total, sizes));
   WRITE_SLICE(output, team.index * value_depth + column, count, sum);
 }

@@ -24,7 +24,7 @@ typedef struct {
   local float row_sums[2 * THREADS];                                                           \
   local int is_last;                                                                           \
   if (!ArrivesLast(arrivals + row_tile, g->column_tiles.value, &is_last)) return;              \
-  NormalizeRows(PASS_OPERANDS, PASS_PACKED(gain), PASS_PACKED(shift), PASS_PACKED(normalized), \
+  NormalizeRows(PASS_OPERANDS, PASS_PACKED(gain), PASS_PACKED(shift), PASS_TARGET(normalized), \
                 &norm, row_tile, row_sums)
 
 INLINE void FenceDevice(void) {

@@ -17,6 +17,7 @@ typedef VECTOR4(SUM) Sum4;
 #define SOURCE(t) JOIN(INPUT_, t##_PIXELS)(t)
 #define TARGET(t) JOIN(OUTPUT_, t##_PIXELS)(t)
 #define PASS(t) JOIN(PASS_, t##_PIXELS)(t)
+#define PASS_TARGET(t) PASS(t) PASS_WATCH(t)
 #define PASS_SPREAD(t) t, t##_offset
 #define PASS_PACKED(t) t, t##_offset
 #define PASS_TEXTURE(t) t
@@ -33,7 +34,7 @@ typedef VECTOR4(SUM) Sum4;
   SOURCE(data), SOURCE(weights), SOURCE(bias), SOURCE(residual), QUANTIZATION TARGET(output)
 #define OPERANDS TENSORS, const Geometry* g
 #define PASS_OPERANDS \
-  PASS(data), PASS(weights), PASS(bias), PASS(residual), PASS_QUANTIZATION PASS(output), g
+  PASS(data), PASS(weights), PASS(bias), PASS(residual), PASS_QUANTIZATION PASS_TARGET(output), g
 
 // The slice of `t` at `place`. If its channels are spread, they are `step` apart, and those past
 // the first `count` are 0.
