@@ -14,6 +14,7 @@ std::string WriteKernel(KernelWriter& writer);
 // ---- movement.cc ----
 
 std::string Write(const op::Convert&, KernelWriter& w);
+std::string Write(const op::Reinterpret&, KernelWriter& w);
 std::string Write(const op::Transpose&, KernelWriter& w);
 std::string Write(const op::Slice&, KernelWriter& w);
 std::string Write(const op::Concat& concat, KernelWriter& w);

@@ -29,6 +29,12 @@ std::string Write(const op::Convert&, KernelWriter& w) {
   return WriteCopy({{ElementCount(w.call.outputs[0].Shape())}, {1}}, w);
 }
 
+std::string Write(const op::Reinterpret& reinterpret, KernelWriter& w) {
+  w.Read(0, "data");
+  w.Set("bytes", ElementCount(w.call.outputs[0].Shape()) * SizeOf(reinterpret.dtype));
+  return w.Write("reinterpret");
+}
+
 std::string Write(const op::Transpose&, KernelWriter& w) {
   return WriteCopy(AsStridedView(w.call), w);
 }

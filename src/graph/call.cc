@@ -1,6 +1,7 @@
 #include "graph/call.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "base/error.h"
 
@@ -117,6 +118,15 @@ StridedView AsStridedView(const Call& call) {
   }
   Coalesce(view.shape, {&view.strides, 1});
   return view;
+}
+
+Call AsCopyOfBits(Call call) {
+  constexpr DType kBySize[] = {DType::kUInt8, DType::kUInt16, DType::kUInt32, DType::kUInt64};
+  DType& dtype = call.inputs[0].type.dtype;
+  call.outputs[0].type.dtype = dtype =
+      kBySize[std::countr_zero(static_cast<unsigned>(SizeOf(dtype)))];
+  call.op = op::Convert{};
+  return call;
 }
 
 BroadcastView MakeBroadcastView(const Extents& output, std::span<const Extents> inputs) {

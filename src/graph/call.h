@@ -62,6 +62,9 @@ struct StridedView {
 /// merged. At least one axis remains.
 StridedView AsStridedView(const Call& call);
 
+/// A Reinterpret call as the copy of integers that it is.
+Call AsCopyOfBits(Call call);
+
 /// An iteration space for broadcasting, simplified in the same way.
 struct BroadcastView {
   Extents shape;

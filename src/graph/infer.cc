@@ -35,6 +35,12 @@ TensorType Infer(const op::Reshape& reshape, const Call& call) {
 
 TensorType Infer(const op::Convert&, const Call& call) { return OnlyInput(call); }
 
+TensorType Infer(const op::Reinterpret& reinterpret, const Call& call) {
+  const TensorType& x = OnlyInput(call);
+  if (SizeOf(x.dtype) != SizeOf(reinterpret.dtype)) Reject("the two types differ in size");
+  return {reinterpret.dtype, x.shape};
+}
+
 TensorType Infer(const op::Transpose& transpose, const Call& call) {
   const TensorType& x = OnlyInput(call);
   CheckRank(x, transpose.perm.size(), "the data");

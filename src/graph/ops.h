@@ -41,6 +41,13 @@ struct Convert {
   static auto Fields(auto&) { return std::tie(); }
 };
 
+/// (x): the same bits, as elements of another type of the same size.
+struct Reinterpret {
+  static constexpr std::string_view kName = "reinterpret";
+  DType dtype = DType::kFloat32;
+  static auto Fields(auto& self) { return std::tie(self.dtype); }
+};
+
 /// (x): output axis i is input axis `perm[i]`.
 struct Transpose {
   static constexpr std::string_view kName = "transpose";
@@ -417,7 +424,7 @@ using OpVariant =
                  op::Elementwise, op::Reduce, op::Scan, op::Sort, op::Softmax, op::Normalize,
                  op::MatMul, op::BlockMatMul, op::Conv, op::ConvTranspose, op::Attention, op::Pool,
                  op::Resample, op::Suppress, op::BindDims, op::If, op::While, op::Sequence,
-                 op::ConvPair, op::NormalizedMatMul, op::External>;
+                 op::ConvPair, op::NormalizedMatMul, op::External, op::Reinterpret>;
 
 /// One primitive with its attributes. Copying is out of line, to keep builds quick and small.
 class Op {

@@ -8,14 +8,6 @@
 namespace tensorrt::opencl {
 namespace {
 
-// The content of the fault buffer, as indices.cl and tensor.cl write it.
-struct Fault {
-  int32_t happened = 0;
-  int32_t extent = 0;
-  int64_t index = 0;
-  int32_t overflowed_node = 0;
-};
-
 // Sets a pointer until the end of a scope.
 template <typename T>
 class ScopedPointer {
@@ -80,22 +72,25 @@ void CommandQueue::Enqueue(cl_kernel kernel, const Grid& grid) {
   }
 }
 
-cl_mem CommandQueue::ZerosIn(NDArray& array, int64_t bytes) const {
-  if (!array.Defined()) {
-    const NDArray fresh = NDArray::Empty({bytes}, {kDLUInt, 8, 1}, context_.GetDevice().Name());
-    fresh.CopyFromBytes(std::string(bytes, '\0').data(), bytes);
-    array = fresh;
-  }
-  return static_cast<cl_mem>(array->data);
+cl_mem CommandQueue::Faults() {
+  if (!faults_) faults_.emplace(context_.GetDevice());
+  return faults_->Memory();
 }
-
-cl_mem CommandQueue::FaultBuffer() { return ZerosIn(faults_, sizeof(Fault)); }
 
 int CommandQueue::NumberOf(const std::string& node) {
   return node_numbers_.try_emplace(node, std::ssize(node_numbers_) + 1).first->second;
 }
 
-cl_mem CommandQueue::ArrivalCounts() { return ZerosIn(arrivals_, kArrivalCounts * sizeof(cl_int)); }
+cl_mem CommandQueue::ArrivalCounts() {
+  if (!arrivals_.Defined()) {
+    const std::vector<cl_int> zeros(kArrivalCounts);
+    const NDArray fresh =
+        NDArray::Empty({kArrivalCounts}, {kDLInt, 32, 1}, context_.GetDevice().Name());
+    fresh.CopyFromBytes(zeros.data(), fresh.ByteSize());
+    arrivals_ = fresh;
+  }
+  return static_cast<cl_mem>(arrivals_->data);
+}
 
 bool CommandQueue::IsSharedWithApp() const {
   return stream_.get() == &context_.GetDevice().DefaultStream();
@@ -108,15 +103,8 @@ void CommandQueue::Finish() {
 }
 
 void CommandQueue::ThrowIfFaulted() {
-  // The read is the run's one wait: it leaves the stream with nothing more to wait for.
-  Fault fault;
-  TENSORRT_CL(clEnqueueReadBuffer, stream_->Use(), FaultBuffer(), CL_TRUE, 0, sizeof fault, &fault,
-              0, nullptr, nullptr);
-  stream_->Finish();
-  if (fault.happened == 0 && fault.overflowed_node == 0) return;
-
-  const Fault none;
-  faults_.CopyFromBytes(&none, sizeof none);
+  const Fault fault = faults_->Take(*stream_);
+  if (fault.has_bad_index == 0 && fault.overflowed_node == 0) return;
   for (const auto& [name, number] : node_numbers_) {
     if (number != fault.overflowed_node) continue;
     Fail(ErrorCode::kLimitExceeded,

@@ -3,12 +3,14 @@
 #include <array>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "graph/backend.h"
 #include "opencl/context.h"
+#include "opencl/fault_buffer.h"
 
 namespace tensorrt::opencl {
 
@@ -55,7 +57,7 @@ class CommandQueue final : public Queue {
   RecordedLaunches* Recorded() const { return recorded_; }
 
   /// Where kernels report an index out of range, in indices.cl, or an overflow, in tensor.cl.
-  cl_mem FaultBuffer();
+  cl_mem Faults();
   /// What a kernel reports to have that node named. Never 0.
   int NumberOf(const std::string& node);
 
@@ -68,7 +70,6 @@ class CommandQueue final : public Queue {
 
  private:
   opencl::Stream& Current() const { return timed_events_ != nullptr ? *timing_stream_ : *stream_; }
-  cl_mem ZerosIn(NDArray& array, int64_t bytes) const;
   void ThrowIfFaulted();
 
   const Context& context_;
@@ -77,7 +78,7 @@ class CommandQueue final : public Queue {
   int launches_since_flush_ = 0;
 
   NDArray arrivals_;
-  NDArray faults_;
+  std::optional<FaultBuffer> faults_;
   std::map<std::string, int> node_numbers_;
   bool expects_faults_ = false;
 

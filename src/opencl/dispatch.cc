@@ -57,7 +57,7 @@ Dispatch& Dispatch::OutputImage(size_t index, const ImageView& view) {
 
 Dispatch& Dispatch::Faults() {
   may_fault_ = true;
-  cl_mem faults = queue_.FaultBuffer();
+  cl_mem faults = queue_.Faults();
   return Bytes(&faults, sizeof(cl_mem));
 }
 

@@ -1,6 +1,7 @@
 // Times loading, in a fresh process with the files in the page cache:
 //
 //   loading model FILE          from the call to a ready executor, and the first two runs
+//   loading mapped FILE         the same, with `map_file`
 //   loading make-cache FOLDER   writes a tensor cache of 2 GiB with one record of 1 GiB
 //   loading cache FOLDER        loads a tensor cache
 //   loading read FILE...        reads files into fresh memory, as the yardstick for that
@@ -31,8 +32,8 @@ NDArray Filled(NDArray array, int byte) {
   return array;
 }
 
-void TimeModel(const char* path) {
-  Executor executor(Model::Load(path), {.threads = 1});
+void TimeModel(const char* path, bool map_file) {
+  Executor executor(Model::Load(path, {.map_file = map_file}), {.threads = 1});
   std::printf("ready %.2f ms", Lap());
   for (const TensorInfo& input : executor.Inputs()) {
     executor.SetInput(input.name, Filled(NDArray::Empty(input.shape, input.dtype), 0));
@@ -80,8 +81,8 @@ void Report(const std::map<std::string, NDArray>& arrays) {
 int main(int argc, char** argv) {
   const std::string mode = argc > 2 ? argv[1] : "";
   Lap();
-  if (mode == "model") {
-    TimeModel(argv[2]);
+  if (mode == "model" || mode == "mapped") {
+    TimeModel(argv[2], mode == "mapped");
   } else if (mode == "make-cache") {
     MakeCache(argv[2]);
   } else if (mode == "cache") {
@@ -91,7 +92,7 @@ int main(int argc, char** argv) {
     for (int i = 2; i < argc; ++i) files[argv[i]] = ReadFile(argv[i]);
     Report(files);
   } else {
-    std::fputs("usage: loading model|make-cache|cache|read PATH\n", stderr);
+    std::fputs("usage: loading model|mapped|make-cache|cache|read PATH\n", stderr);
     return 2;
   }
 }

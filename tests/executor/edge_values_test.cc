@@ -96,6 +96,16 @@ TEST_P(EdgeValues, ACastReachesTheUpperHalfOfUInt64) {
               ::testing::ElementsAre(5U, uint64_t{1} << 63, uint64_t{3} << 62));
 }
 
+TEST_P(EdgeValues, ABitCastKeepsEveryBitOfANan) {
+  const OnnxGraph graph = OnnxGraph()
+                              .Input("x", {3}, DType::kInt32)
+                              .Node("BitCast", {"x"}, {"real"}, {{"to", 1}})
+                              .Node("BitCast", {"real"}, {"y"}, {{"to", 6}})
+                              .Output("y");
+  const NDArray bits = Integers({3}, {-1, 0x7f800001, 1}, DType::kInt32);
+  EXPECT_TRUE(Matches(Evaluate(graph.Model(26), {bits}), bits));
+}
+
 TEST_P(EdgeValues, SaturatingFunctionsSaturateExactly) {
   const NDArray far = Reals({4}, {-6e4, -1e9, -1e30, 1e9});
   for (const char* approximation : {"tanh", "none"}) {

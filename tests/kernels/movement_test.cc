@@ -210,6 +210,7 @@ Cases SourceCases() {
   Dims many_values(40, Symbolic(3));
   many_values.back() = INT64_MIN;
   return {
+      {"reinterpret", op::Reinterpret{DType::kInt32}, {Random().Array({3, 7})}, Reach::kBuffers},
       {"iota", op::Iota{1000}, {}},
       {"iota_dynamic", op::Iota{Symbolic(7)}, {}},
       {"dim_values", op::DimValues{{Symbolic(5) * 2, -1, int64_t{1} << 40}}, {}},

@@ -89,7 +89,17 @@ std::span<const KnownGap> KnownGaps() { return kGaps; }
 
 const std::map<std::string, int>& PassCounts() {
   static const std::map<std::string, int> counts = {
-      {"debian/node", 0},
+      {"debian/node", 870},
+      {"debian/pytorch-converted", 82},
+      {"debian/pytorch-operator", 35},
+      {"debian/simple", 15},
+      {"1.22/node", 1512},
+      {"1.22/pytorch-converted", 82},
+      {"1.22/pytorch-operator", 35},
+      {"1.22/simple", 15},
+      {"newest/node", 1910},
+      {"peer/onnxruntime", 650},
+      {"schema/onnxruntime", 19754},
   };
   return counts;
 }

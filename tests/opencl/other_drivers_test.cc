@@ -28,7 +28,6 @@ TEST_F(OtherDrivers, AWholeQuotientIsWholeWhereDivisionIsRough) {
 }
 
 TEST_F(OtherDrivers, ANameAloneDoesNotBringNvidiasFusedNorm) {
-  if (opencl::Device::Get(0).Info().compute_capability != 0) GTEST_SKIP() << "this is NVIDIA's";
   FakeOpenCL fake({.gpu = "zink Vulkan 1.3(NVIDIA GeForce RTX 4090)"});
   const Model model = ModelOf({32, 64}, [](GraphBuilder& builder, ValueId x) {
     const ValueId weights = builder.Constant(Random().Array({64, 128}));

@@ -137,10 +137,13 @@ cl_int GetDeviceInfo(cl_device_id id, cl_device_info what, size_t capacity, void
 
 cl_int GetPlatformInfo(cl_platform_id id, cl_platform_info what, size_t capacity, void* out,
                        size_t* size) {
-  constexpr char kName[] = "NVIDIA CUDA";
-  return what == CL_PLATFORM_NAME && state.device.nvidia_driver
-             ? Answer(kName, sizeof kName, capacity, out, size)
-             : real->clGetPlatformInfo(id, what, capacity, out, size);
+  const FakeDevice& fake = state.device;
+  // A real NVIDIA card that passes for one keeps its driver, and so its tensor cores.
+  const bool is_real = fake.gpu.empty() || (fake.gpu == "NVIDIA" && !fake.nvidia_driver);
+  if (what != CL_PLATFORM_NAME || is_real)
+    return real->clGetPlatformInfo(id, what, capacity, out, size);
+  const std::string name = fake.nvidia_driver ? "NVIDIA CUDA" : fake.gpu;
+  return Answer(name.c_str(), name.size() + 1, capacity, out, size);
 }
 
 size_t GroupLimit() {

@@ -66,6 +66,12 @@ int64_t Modulo(int64_t a, int64_t b) { return (a % b + b) % b; }
 void Compute(const op::Reshape&, Operands& io) { io.out[0].data = io.in[0].data; }
 void Compute(const op::Convert&, Operands& io) { io.out[0].data = io.in[0].data; }
 
+void Compute(const op::Reinterpret& reinterpret, Operands& io) {
+  const NDArray bits = HostArray(io.in[0].shape, io.in[0].dtype);
+  StoreScalars(io.in[0].data, bits);
+  io.out[0].data = ToScalars(bits.CreateView(bits.Shape(), ToDLDataType(reinterpret.dtype)));
+}
+
 void Compute(const op::Transpose& op, Operands& io) {
   Fill(io.out[0], [&](const Index& index) {
     Index source(index.size());

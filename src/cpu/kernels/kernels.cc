@@ -43,6 +43,11 @@ Specializer* SpecializerOf(const Op& op) {
   if (op.Is<op::Convert>() || op.Is<op::Transpose>() || op.Is<op::Slice>()) {
     return SpecializeRearrange;
   }
+  if (op.Is<op::Reinterpret>()) {
+    return [](const Call& call, const Machine& machine) {
+      return SpecializeRearrange(AsCopyOfBits(call), machine);
+    };
+  }
   if (op.Is<op::Concat>()) return SpecializeConcat;
   if (op.Is<op::Pad>()) return SpecializePad;
   if (op.Is<op::Gather>()) return SpecializeGather;

@@ -161,6 +161,10 @@ void PlanPad(const Call& call, const Sources& sources, DispatchList& launch) {
 }  // namespace
 
 const Primitive kConvert{ConvertSources, PlanConvert};
+const Primitive kReinterpret{[](const Call& call) { return ConvertSources(AsCopyOfBits(call)); },
+                             [](const Call& call, const Sources& sources, DispatchList& launch) {
+                               PlanConvert(AsCopyOfBits(call), sources, launch);
+                             }};
 const Primitive kTranspose{TransposeSources, PlanTranspose};
 const Primitive kSlice{SliceSources, PlanSlice};
 const Primitive kPad{PadSources, PlanPad};

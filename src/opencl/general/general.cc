@@ -13,6 +13,7 @@ namespace {
 const Primitive* FindPrimitive(const Op& op) {
   static constexpr std::pair<std::string_view, const Primitive*> kPrimitives[] = {
       {op::Convert::kName, &kConvert},
+      {op::Reinterpret::kName, &kReinterpret},
       {op::Transpose::kName, &kTranspose},
       {op::Slice::kName, &kSlice},
       {op::Concat::kName, &kConcat},

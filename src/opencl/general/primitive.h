@@ -18,12 +18,12 @@ struct Primitive {
   void (*plan)(const Call& call, const Sources& sources, DispatchList& launch);
 };
 
-extern const Primitive kConvert, kTranspose, kSlice, kPad;    // copying.cc
-extern const Primitive kConcat;                               // concat.cc
-extern const Primitive kGather, kScatter, kIota, kDimValues;  // indexing.cc
-extern const Primitive kElementwise;                          // elementwise.cc
-extern const Primitive kUnpackPixels, kPool, kResample;       // images.cc
-extern const Primitive kReduce, kScan, kSoftmax, kNormalize;  // reductions.cc
-extern const Primitive kSort, kSuppress;                      // sorting.cc
+extern const Primitive kConvert, kReinterpret, kTranspose, kSlice, kPad;  // copying.cc
+extern const Primitive kConcat;                                           // concat.cc
+extern const Primitive kGather, kScatter, kIota, kDimValues;              // indexing.cc
+extern const Primitive kElementwise;                                      // elementwise.cc
+extern const Primitive kUnpackPixels, kPool, kResample;                   // images.cc
+extern const Primitive kReduce, kScan, kSoftmax, kNormalize;              // reductions.cc
+extern const Primitive kSort, kSuppress;                                  // sorting.cc
 
 }  // namespace tensorrt::opencl

@@ -1,0 +1,4 @@
+static int $kernel($parameters) {
+  memcpy(out, data, $bytes);
+  return 0;
+}
