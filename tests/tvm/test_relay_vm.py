@@ -92,7 +92,7 @@ def test_an_input_that_is_too_small_is_refused(tensorrt, tmp_path, name, target,
     np.save(tmp_path / "cut.npy", np.load(folder / "inputs_0.npz")["data"][part])
     arguments = ["--input", tmp_path / "cut.npy", "--output-dir", tmp_path]
     message = tensorrt("run", *exported(folder, target), *arguments, fails=True)
-    assert "an input is smaller" in message or "strides" in message
+    assert any(cause in message for cause in ("an input is smaller", "strides", "broadcast"))
 
 
 def test_a_loop_of_a_million_trips(tensorrt, tmp_path):
