@@ -1,5 +1,5 @@
 # Run as a script: writes the files in the list SOURCES into OUTPUT, a C++ source that defines what
-# src/FOLDER/embedded_files.h declares. Files are named by their paths below BASE, or without their
+# HEADER declares in NAMESPACE. Files are named by their paths below BASE, or without their
 # folders. With COMPACT, comments and indentation go, but lines keep their numbers, so that a
 # driver's build log points into the files.
 
@@ -19,14 +19,14 @@ foreach(source IN LISTS SOURCES)
   string(APPEND entries "    {\"${name}\", R\"embedded(${text})embedded\"},\n")
 endforeach()
 
-file(WRITE ${OUTPUT} "#include \"${FOLDER}/embedded_files.h\"
+file(WRITE ${OUTPUT} "#include \"${HEADER}\"
 
-namespace tensorrt::${FOLDER} {
+namespace tensorrt::${NAMESPACE} {
 
 constexpr EmbeddedFile kFiles[] = {
 ${entries}};
 
 std::span<const EmbeddedFile> EmbeddedFiles() { return kFiles; }
 
-}  // namespace tensorrt::${FOLDER}
+}  // namespace tensorrt::${NAMESPACE}
 ")

@@ -55,12 +55,13 @@ endfunction()
 
 # Makes the text of SOURCES a part of tensorrt_<folder>. embed_files.cmake explains the options.
 function(tensorrt_embed_files folder)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "COMPACT" "BASE" "SOURCES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "COMPACT" "BASE;HEADER;NAMESPACE" "SOURCES")
   set(script ${PROJECT_SOURCE_DIR}/cmake/embed_files.cmake)
   set(output ${CMAKE_CURRENT_BINARY_DIR}/embedded_${folder}.cc)
   add_custom_command(OUTPUT ${output} DEPENDS ${arg_SOURCES} ${script} VERBATIM
                      COMMAND ${CMAKE_COMMAND} "-DSOURCES=${arg_SOURCES}" -DOUTPUT=${output}
-                             -DFOLDER=${folder} -DBASE=${arg_BASE} -DCOMPACT=${arg_COMPACT} -P ${script}
+                             -DHEADER=${arg_HEADER} -DNAMESPACE=${arg_NAMESPACE}
+                             -DBASE=${arg_BASE} -DCOMPACT=${arg_COMPACT} -P ${script}
                      COMMENT "Embedding the sources of ${folder}")
   target_sources(tensorrt_${folder} PRIVATE ${output})
 endfunction()

@@ -37,7 +37,8 @@ target_link_libraries(tensorrt_internal_headers INTERFACE dlpack::dlpack fmt::fm
 
 tensorrt_add_folder(base)
 tensorrt_add_folder(device HOT_SOURCES dltensor.cc host_device_api.cc ndarray.cc)
-tensorrt_add_folder(graph HOT_SOURCES winograd_limits.cc)
+tensorrt_add_folder(graph)
+tensorrt_add_folder(backend HOT_SOURCES winograd_limits.cc)
 tensorrt_add_folder(cpu HOT)
 target_include_directories(tensorrt_cpu SYSTEM
                            PRIVATE $<TARGET_PROPERTY:hwy::hwy,INTERFACE_INCLUDE_DIRECTORIES>)
@@ -49,9 +50,11 @@ if(USE_ONNX)
 endif()
 
 if(USE_OPENCL)
-  tensorrt_add_folder(opencl HOT_SOURCES command_queue.cc dispatch.cc products/weights.cc)
-  file(GLOB_RECURSE opencl_kernels CONFIGURE_DEPENDS opencl/*.cl)
-  tensorrt_embed_files(opencl COMPACT SOURCES ${opencl_kernels})
+  tensorrt_add_folder(gpu HOT_SOURCES matmul/weights.cc opencl/launch/bound_launch.cc
+                                      opencl/launch/command_queue.cc)
+  file(GLOB_RECURSE opencl_kernels CONFIGURE_DEPENDS gpu/opencl/*.cl)
+  tensorrt_embed_files(gpu COMPACT HEADER gpu/opencl/launch/embedded_files.h NAMESPACE opencl
+                       SOURCES ${opencl_kernels} ${CMAKE_CURRENT_SOURCE_DIR}/gpu/matmul/product_geometry.h)
   target_link_libraries(tensorrt_internal_headers INTERFACE OpenCL::Headers)
   target_compile_definitions(tensorrt_internal_headers INTERFACE TENSORRT_USE_OPENCL
     $<$<BOOL:${USE_OPENCL_ENABLE_HOST_PTR}>:TENSORRT_USE_OPENCL_ENABLE_HOST_PTR>
@@ -61,9 +64,8 @@ endif()
 tensorrt_add_folder(formats HOT_SOURCES checksum.cc)
 target_include_directories(tensorrt_formats SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_link_libraries(tensorrt_formats PRIVATE nlohmann_json::nlohmann_json)
-tensorrt_add_folder(runtime HOT_SOURCES output_slot.cc session.cc)
-tensorrt_add_folder(executor HOT_SOURCES graph_executor.cc)
-tensorrt_add_folder(vm HOT_SOURCES arena.cc interpreter.cc kernel_site.cc shape_table.cc workspace.cc)
+tensorrt_add_folder(runtime HOT_SOURCES output_slot.cc session.cc graph_executor/graph_executor.cc
+                    vm/arena.cc vm/interpreter.cc vm/kernel_site.cc vm/shape_table.cc vm/workspace.cc)
 if(USE_TVM)
   add_subdirectory(tvm)
 endif()

@@ -40,7 +40,7 @@ if(USE_OPENCL)
                TENSORRT_TEST_PLUGIN="$<TARGET_FILE:opencl_test_plugin>")
 
   # Keeps the Android-only code compiling where there is no NDK.
-  add_library(android_paths OBJECT ${PROJECT_SOURCE_DIR}/src/opencl/loader.cc)
+  add_library(android_paths OBJECT ${PROJECT_SOURCE_DIR}/src/gpu/opencl/driver/loader.cc)
   target_compile_options(android_paths PRIVATE -D__ANDROID__ -O0)
   target_link_libraries(android_paths PRIVATE tensorrt_internal_headers)
   tensorrt_set_warnings(android_paths)

@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "device/dltensor.h"
 #include "device/host_device_api.h"
-#include "opencl/device_api.h"
+#include "gpu/opencl/driver/device_api.h"
 
 namespace tensorrt {
 namespace {

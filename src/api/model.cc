@@ -15,9 +15,9 @@
 #include "passes/image_input.h"
 #include "passes/optimize.h"
 #include "runtime/signature.h"
+#include "runtime/vm/imported_code.h"
 #include "tvm/import.h"
 #include "tvm/relay_import.h"
-#include "vm/imported_code.h"
 
 namespace tensorrt {
 

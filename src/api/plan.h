@@ -7,10 +7,10 @@
 #include <span>
 #include <string>
 
+#include "backend/plan_cache.h"
 #include "formats/plan_arrays.h"
 #include "formats/saved_weights.h"
 #include "graph/graph.h"
-#include "graph/plan_cache.h"
 
 // Assembles plan files from the sections that their owners write.
 

@@ -4,10 +4,10 @@
 #include "base/error.h"
 #include "cpu/backend.h"
 #include "device/dltensor.h"
-#include "executor/graph_executor.h"
-#include "opencl/backend.h"
-#include "vm/imported_code.h"
-#include "vm/virtual_machine.h"
+#include "gpu/opencl/backend.h"
+#include "runtime/graph_executor/graph_executor.h"
+#include "runtime/vm/imported_code.h"
+#include "runtime/vm/virtual_machine.h"
 
 namespace tensorrt {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "graph/plan_cache.h"
+#include "backend/plan_cache.h"
 #include "runtime/session.h"
 
 namespace tensorrt {

@@ -13,4 +13,4 @@ tensorrt_precompile_headers(tensorrt_bundle hot_FALSE)
 set_property(SOURCE obstacles.cc PROPERTY COMPILE_DEFINITIONS $<$<BOOL:${USE_ONNX}>:TENSORRT_USE_ONNX>)
 
 file(GLOB embedded CONFIGURE_DEPENDS files/* kernels/*.c ${PROJECT_SOURCE_DIR}/src/crt/*.[ch])
-tensorrt_embed_files(bundle BASE ${PROJECT_SOURCE_DIR}/src SOURCES ${embedded})
+tensorrt_embed_files(bundle HEADER bundle/embedded_files.h NAMESPACE bundle BASE ${PROJECT_SOURCE_DIR}/src SOURCES ${embedded})

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <vector>
 
+#include "backend/expression_printer.h"
 #include "base/error.h"
 #include "bundle/c_text.h"
 
@@ -26,10 +27,6 @@ bool FitsInt32(const Expr& expr, int32_t index) {
   return is_above && is_below;
 }
 
-// The patterns name the operands {0}, {1} and {2}. {3} is the suffix of a maths function, or for
-// integers an unsigned type that wraps without promotion; {4} is the width in bits. Assigning the
-// result converts it to the term's type.
-
 std::string CastPattern(const Expr& expr, const Term& term) {
   if (term.dtype == DType::kBool) return "{0} != 0";
   if (term.dtype == DType::kFloat16) return "FromHalf(ToHalf((float){0}))";
@@ -38,56 +35,6 @@ std::string CastPattern(const Expr& expr, const Term& term) {
   if (term.dtype == DType::kUInt64) return "TruncateUnsigned({0})";
   // A microcontroller converts to 64 bits in software.
   return FitsInt32(expr, term.args[0]) ? "{0} == {0} ? (int32_t){0} : 0" : "Truncate({0})";
-}
-
-std::string FloatPattern(ScalarOp op) {
-  switch (op) {
-    // clang-format off
-    case ScalarOp::kNeg: return "-{0}";
-    case ScalarOp::kAbs: return "fabs{3}({0})";
-    case ScalarOp::kSign: return "{0} > 0 ? 1 : {0} < 0 ? -1 : {0}";
-    case ScalarOp::kRound: return "rint{3}({0})";
-    case ScalarOp::kSigmoid: return "1 / (1 + exp{3}(-{0}))";
-    case ScalarOp::kAdd: return "{0} + {1}";
-    case ScalarOp::kSub: return "{0} - {1}";
-    case ScalarOp::kMul: return "{0} * {1}";
-    case ScalarOp::kDiv: return "{0} / {1}";
-    case ScalarOp::kRem: return "fmod{3}({0}, {1})";
-    case ScalarOp::kPow: return "pow{3}({0}, {1})";
-    // clang-format on
-    default:  // The others have C's names.
-      return std::string(NameOf(op)) + "{3}({0})";
-  }
-}
-
-std::string IntegerPattern(ScalarOp op, DType dtype) {
-  const bool is_signed = IsSigned(dtype);
-  switch (op) {
-    // clang-format off
-    case ScalarOp::kNeg: return "0 - ({3}){0}";
-    case ScalarOp::kAbs: return is_signed ? "{0} < 0 ? 0 - ({3}){0} : ({3}){0}" : "{0}";
-    case ScalarOp::kSign: return is_signed ? "({0} > 0) - ({0} < 0)" : "{0} != 0";
-    case ScalarOp::kNot: return dtype == DType::kBool ? "!{0}" : "~{0}";
-    case ScalarOp::kAdd: return "({3}){0} + ({3}){1}";
-    case ScalarOp::kSub: return "({3}){0} - ({3}){1}";
-    case ScalarOp::kMul: return "({3}){0} * ({3}){1}";
-    case ScalarOp::kPow: return is_signed ? "SignedPower({0}, {1})" : "UnsignedPower({0}, {1})";
-    case ScalarOp::kMin: return "{0} < {1} ? {0} : {1}";
-    case ScalarOp::kMax: return "{0} > {1} ? {0} : {1}";
-    case ScalarOp::kAnd: return "{0} & {1}";
-    case ScalarOp::kOr: return "{0} | {1}";
-    case ScalarOp::kXor: return "{0} ^ {1}";
-    case ScalarOp::kShiftLeft: return "{1} < {4} ? ({3}){0} << {1} : 0";
-    case ScalarOp::kShiftRight: return "{1} < {4} ? ({3}){0} >> {1} : 0";
-    // clang-format on
-    case ScalarOp::kDiv:
-      return is_signed ? "{1} == 0 ? 0 : {1} == -1 ? 0 - ({3}){0} : ({3})({0} / {1})"
-                       : "{1} == 0 ? 0 : {0} / {1}";
-    case ScalarOp::kRem:
-      return is_signed ? "{1} == 0 || {1} == -1 ? 0 : {0} % {1}" : "{1} == 0 ? 0 : {0} % {1}";
-    default:
-      Fail(ErrorCode::kInternal, "C has no {} of {}", NameOf(op), NameOf(dtype));
-  }
 }
 
 // A NaN in the first operand fails the comparison and stays; only the second needs a test.
@@ -111,14 +58,10 @@ std::string InputPattern(const Term& term) {
 
 std::string Pattern(const Expr& expr, const Term& term) {
   switch (term.op) {
-    // clang-format off
-    case ScalarOp::kInput: return InputPattern(term);
-    case ScalarOp::kCast: return CastPattern(expr, term);
-    case ScalarOp::kEqual: return "{0} == {1}";
-    case ScalarOp::kLess: return "{0} < {1}";
-    case ScalarOp::kLessOrEqual: return "{0} <= {1}";
-    case ScalarOp::kSelect: return "{0} ? {1} : {2}";
-    // clang-format on
+    case ScalarOp::kInput:
+      return InputPattern(term);
+    case ScalarOp::kCast:
+      return CastPattern(expr, term);
     case ScalarOp::kConstant:
       return IsFloat(term.dtype) ? RealLiteral(term.real, term.dtype)
                                  : IntegerLiteral(term.integer, term.dtype);
@@ -127,27 +70,16 @@ std::string Pattern(const Expr& expr, const Term& term) {
       if (IsFloat(term.dtype)) return FloatExtremePattern(expr, term);
       [[fallthrough]];
     default:
-      return IsFloat(term.dtype) ? FloatPattern(term.op) : IntegerPattern(term.op, term.dtype);
+      return {};
   }
 }
 
-std::string Statement(const Expr& expr, size_t index) {
-  const Term& term = expr.terms[index];
-  const int64_t bits = 8 * SizeOf(term.dtype);
-  const char* helper =
-      IsFloat(term.dtype) ? (bits == 64 ? "" : "f") : (bits == 64 ? "uint64_t" : "uint32_t");
-  const auto operand = [&](int i) {
-    // Compilers warn of an integer that is compared with itself.
-    const bool repeats = i == 1 && term.args[1] == term.args[0];
-    const std::string name = fmt::format("t{}", term.args[i]);
-    return repeats ? fmt::format("({}){{{}}}", ValueTypeName(expr.terms[term.args[i]].dtype), name)
-                   : name;
-  };
-  // Not const, or compilers would warn of comparisons that the model's numbers make constant.
-  return fmt::format("  {} t{} = {};\n", ValueTypeName(term.dtype), index,
-                     fmt::format(fmt::runtime(Pattern(expr, term)), operand(0), operand(1),
-                                 operand(2), helper, bits));
+std::string_view Helper(DType dtype) {
+  const bool is_wide = SizeOf(dtype) == 8;
+  return IsFloat(dtype) ? (is_wide ? "" : "f") : (is_wide ? "uint64_t" : "uint32_t");
 }
+
+constexpr Language kC{ValueTypeName, Helper, Pattern};
 
 }  // namespace
 
@@ -182,7 +114,7 @@ std::string ScalarFunction(const Expr& whole, std::span<const DType> inputs) {
       body += fmt::format("  (void)x{};\n", i);
     }
   }
-  for (size_t i = 0; i < expr.terms.size(); ++i) body += Statement(expr, i);
+  body += PrintTerms(expr, kC);
   const char* stored = result == DType::kFloat16    ? "ToHalf(t{})"
                        : result == DType::kBFloat16 ? "ToBFloat(t{})"
                                                     : "t{}";

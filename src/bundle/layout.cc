@@ -7,7 +7,7 @@
 #include "base/arithmetic.h"
 #include "base/error.h"
 #include "device/host_array.h"
-#include "passes/memory_plan.h"
+#include "passes/place/memory_plan.h"
 
 namespace tensorrt::bundle {
 namespace {

@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "bundle/kernels.h"
 #include "device/host_array.h"
-#include "passes/constant_folder.h"
+#include "passes/simplify/constant_folder.h"
 
 namespace tensorrt::bundle {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "bundle/expression.h"
 #include "bundle/schedule.h"
-#include "passes/constant_folder.h"
+#include "passes/simplify/constant_folder.h"
 
 namespace tensorrt::bundle {
 namespace {

@@ -3,11 +3,11 @@
 #include <utility>
 
 #include "base/error.h"
-#include "cpu/cpu_count.h"
-#include "cpu/kernels/kernels.h"
-#include "cpu/products/expanded_depthwise.h"
-#include "cpu/products/products.h"
-#include "cpu/thread_pool.h"
+#include "cpu/convolution/expanded_depthwise.h"
+#include "cpu/kernels.h"
+#include "cpu/matmul/products.h"
+#include "cpu/threads/cpu_count.h"
+#include "cpu/threads/thread_pool.h"
 #include "device/dltensor.h"
 
 namespace tensorrt::cpu {
@@ -22,14 +22,22 @@ class CpuBackend final : public Backend {
 
   DLDevice Device() const override { return kHost; }
 
-  bool RunsAsOne(const Call& pair) const override {
-    return pair.op.Is<op::ConvPair>() && SuitsExpandedDepthwise(pair, target_, threads_);
+  std::string WhyUnsupported(const Call& call) const override {
+    const bool has_kernel = call.op.Is<op::ConvPair>() || IsProduct(call.op) || HasKernel(call.op);
+    return has_kernel ? "" : "the CPU has no kernel for it";
+  }
+
+  std::optional<Call> Claim(const Call& first, const Call& second) const override {
+    std::optional<Call> pair = op::JoinPair(first, second);
+    return pair && SuitsExpandedDepthwise(*pair, target_, threads_) ? pair : std::nullopt;
   }
 
   FormatChoice ChooseFormats(const Call& call, std::span<const Op* const> readers) const override {
     if (call.op.Is<op::ConvPair>()) return ChooseExpandedDepthwiseFormats(call);
-    return IsProduct(call.op) ? ChooseProductFormats(call, readers)
-                              : ChooseKernelFormats(call, readers);
+    if (!IsProduct(call.op)) return ChooseKernelFormats(call, readers);
+    FormatChoice choice = ChooseProductFormats(call, readers);
+    choice.leaves_padding = call.IsStatic() && ProductCanWriteIntoWiderPixels(call, target_);
+    return choice;
   }
 
   std::unique_ptr<Kernel> Prepare(const Call& call, WeightPacker& packer) const override {
@@ -40,10 +48,6 @@ class CpuBackend final : public Backend {
 
   std::unique_ptr<Queue> CreateQueue() const override {
     return std::make_unique<ThreadPool>(threads_, external_);
-  }
-
-  bool CanWriteIntoWiderPixels(const Call& call) const override {
-    return ProductCanWriteIntoWiderPixels(call, target_);
   }
 
  private:

@@ -4,8 +4,8 @@
 
 #include <memory>
 
-#include "cpu/target.h"
-#include "graph/backend.h"
+#include "backend/backend.h"
+#include "cpu/vector/target.h"
 
 namespace tensorrt::cpu {
 

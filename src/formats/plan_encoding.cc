@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "base/error.h"
-#include "graph/polynomial.h"
+#include "graph/dim/polynomial.h"
 
 namespace tensorrt::plan {
 namespace {

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "formats/plan_container.h"
-#include "graph/ops.h"
+#include "graph/op.h"
 
 // How sections spell numbers, text, lists, dimensions and any struct that has `Fields`.
 // docs/plan-files.md specifies it.
@@ -63,11 +63,6 @@ class Encoder {
 // The last enumerator that this library knows. A file may name no later one.
 constexpr DType LastOf(DType) { return static_cast<DType>(kDTypeCount - 1); }
 constexpr ScalarOp LastOf(ScalarOp) { return ScalarOp::kSelect; }
-constexpr op::PadMode LastOf(op::PadMode) { return op::PadMode::kWrap; }
-constexpr op::ScatterKind LastOf(op::ScatterKind) { return op::ScatterKind::kMax; }
-constexpr op::ReduceKind LastOf(op::ReduceKind) { return op::ReduceKind::kMax; }
-constexpr op::PoolKind LastOf(op::PoolKind) { return op::PoolKind::kAverageWithPadding; }
-constexpr op::SequenceKind LastOf(op::SequenceKind) { return op::SequenceKind::kConcat; }
 
 /// Trusts nothing: memory grows only with the bytes really read, and every value is in the range of
 /// its type. Whether the values make sense together is left to the caller.

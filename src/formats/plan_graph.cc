@@ -60,7 +60,7 @@ Section SectionOf(std::string_view tag, uint32_t flags, const Encoder& encoder) 
 template <typename Primitive>
 constexpr bool kIsStorable =
     !std::is_same_v<Primitive, op::External> && !std::is_same_v<Primitive, op::ConvPair> &&
-    !std::is_same_v<Primitive, op::NormalizedMatMul>;
+    !std::is_same_v<Primitive, op::Claimed>;
 
 template <typename Primitive>
 void PutPrimitive(const Primitive& primitive, Encoder& out) {

@@ -2,9 +2,9 @@
 
 #include <string_view>
 
+#include "backend/plan_cache.h"
 #include "formats/plan_container.h"
 #include "formats/plan_encoding.h"
-#include "graph/plan_cache.h"
 
 // The section of a plan that holds a device's program binaries and tuning results.
 

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/arithmetic.h"
 #include "base/error.h"
+#include "graph/ops/operand_checks.h"
 
 namespace tensorrt {
 namespace {
@@ -13,7 +15,7 @@ std::vector<Operand> OperandsOf(const Graph& graph, const std::vector<ValueId>& 
   for (size_t i = 0; i < ids.size(); ++i) {
     if (ids[i] == kNoValue) continue;
     const Value& value = graph[ids[i]];
-    operands[i] = {true, value.type, value.format, value.constant};
+    operands[i] = {true, value.type, value.format, value.constant, ids[i]};
   }
   return operands;
 }
@@ -83,25 +85,31 @@ Call Concretize(const Call& call, std::span<const int64_t> symbols) {
   return concrete;
 }
 
-std::array<Call, 2> SplitPair(const Call& pair) {
-  const auto& both = *pair.op.As<op::ConvPair>();
-  const auto input = [&](size_t index) { return pair.Has(index) ? pair.inputs[index] : Operand{}; };
-  Call first{both.first, {input(op::kData), input(op::kWeights), input(op::kBias)}};
-  const Operand between{true, InferTypes(first)[0]};
-  first.outputs.push_back(between);
-  Call second{both.second,
-              {between, input(op::ConvPair::kSecondWeights), input(op::ConvPair::kSecondBias)},
-              pair.outputs};
-  return {std::move(first), std::move(second)};
+Types InferTypes(const Call& call) {
+  const Types types = std::visit(
+      [&call](const auto& primitive) -> Types {
+        if constexpr (requires { Infer(primitive, call); }) return Types{Infer(primitive, call)};
+        Fail(ErrorCode::kInternal, "the creator of a {} node states its types", primitive.kName);
+      },
+      call.op.Variant());
+  for (const TensorType& type : types) {
+    op::CheckNotNegative(type.shape, "the result's shape");
+    if (IsStatic(type.shape)) {
+      CheckedMul(ElementCount(ToExtents(type.shape)), op::kBytesPerElementAtWorst);
+    }
+  }
+  return types;
 }
 
-Call WithoutNorm(Call call) {
-  if (const auto* both = call.op.As<op::NormalizedMatMul>()) {
-    call.op = op::MatMul(both->product);
-    call.inputs.resize(op::NormalizedMatMul::kGain);
-    call.outputs.resize(1);
-  }
-  return call;
+ValueIds Decompose(const Call& call, GraphBuilder& builder) {
+  return std::visit(
+      [&](const auto& primitive) -> ValueIds {
+        if constexpr (requires { Decompose(primitive, call, builder); }) {
+          return Decompose(primitive, call, builder);
+        }
+        return {};
+      },
+      call.op.Variant());
 }
 
 StridedView AsStridedView(const Call& call) {

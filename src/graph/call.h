@@ -2,7 +2,6 @@
 
 #include <tensorrt/ndarray.h>
 
-#include <array>
 #include <span>
 #include <string>
 #include <vector>
@@ -19,6 +18,8 @@ struct Operand {
   /// The data, if it is a constant. Backends see it up to and in `Prepare`, and must not keep it.
   NDArray constant{};
 
+  ValueId value = kNoValue;  ///< In the graph, for code that makes nodes from calls.
+
   /// The logical shape. Throws unless it is static.
   Extents Shape() const { return ToExtents(type.shape); }
 };
@@ -32,6 +33,7 @@ struct Call {
 
   bool Has(size_t input) const { return input < inputs.size() && inputs[input].present; }
   bool IsConstant(size_t input) const { return Has(input) && inputs[input].constant.Defined(); }
+  ValueId Input(size_t input) const { return Has(input) ? inputs[input].value : kNoValue; }
   bool IsStatic() const;
 };
 
@@ -45,11 +47,9 @@ Call Concretize(const Call& call, std::span<const int64_t> symbols);
 /// attributes that are provably wrong. A static call that passes is safe to run.
 std::vector<TensorType> InferTypes(const Call& call);
 
-/// The two convolutions of a ConvPair. The tensor between them has the default format.
-std::array<Call, 2> SplitPair(const Call& pair);
-
-/// The MatMul of a NormalizedMatMul. Any other call is returned as it is.
-Call WithoutNorm(Call call);
+/// Adds nodes of simpler primitives that do what `call` does, and returns their results. Returns
+/// none, and adds nothing, if the primitive has no decomposition for these operands.
+ValueIds Decompose(const Call& call, GraphBuilder& builder);
 
 /// Output element (i, j, ...) is input element offset + i * strides[0] + j * strides[1] + ...
 struct StridedView {

@@ -8,16 +8,10 @@
 #include <vector>
 
 #include "base/function_ref.h"
-#include "graph/ops.h"
+#include "graph/op.h"
 #include "graph/tensor_type.h"
 
 namespace tensorrt {
-
-/// Indexes `Graph::values`.
-using ValueId = int32_t;
-
-/// An optional input that is left out. Trailing ones may simply be missing.
-inline constexpr ValueId kNoValue = -1;
 
 /// Written once: by a node, as a block's parameter, or as a constant.
 struct Value {
@@ -30,6 +24,8 @@ struct Value {
   DLDevice device{kDLCPU, 0};
   Format format{};
   std::string note{};  ///< Why it is not in the scope that was asked for.
+
+  bool lends_padding = false;  ///< See `FormatChoice::leaves_padding`.
 
   int32_t weight = -1;  ///< Indexes `Graph::weights`, if the constant holds just those bytes.
 

@@ -6,7 +6,7 @@
 
 #include "base/dtype.h"
 #include "device/memory_scope.h"
-#include "graph/dim.h"
+#include "graph/dim/dim.h"
 
 namespace tensorrt {
 

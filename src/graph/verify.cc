@@ -6,12 +6,12 @@
 #include "base/error.h"
 #include "device/host_array.h"
 #include "graph/call.h"
-#include "graph/operand_checks.h"
+#include "graph/ops/operand_checks.h"
 
 namespace tensorrt {
 namespace {
 
-using infer::Reject;
+using op::Reject;
 
 // Far above what fusion builds. Some walks over an expression recurse.
 constexpr size_t kMaxTerms = 4096;
@@ -77,7 +77,7 @@ class Verifier {
       dim.ForEachSymbol([this](Symbol symbol) { CheckId(symbol); });
       if (dim.IsStatic() && !value.is_sequence) fixed.push_back(dim.Value());
     }
-    CheckedMul(ElementCount(fixed), infer::kBytesPerElementAtWorst);
+    CheckedMul(ElementCount(fixed), op::kBytesPerElementAtWorst);
     if (!value.constant.Defined()) return;
     if (value.is_sequence) Reject("a sequence cannot be a constant");
     if (value.type.dtype != DType::kBool) return;
@@ -150,8 +150,8 @@ class Verifier {
   }
 
   static void CheckItem(const TensorType& type, const TensorType& items) {
-    infer::CheckDType(type, {items.dtype}, "a sequence's tensor");
-    infer::CheckRank(type, items.shape.size(), "a sequence's tensor");
+    op::CheckDType(type, {items.dtype}, "a sequence's tensor");
+    op::CheckRank(type, items.shape.size(), "a sequence's tensor");
   }
 
   void CheckPassed(std::span<const ValueId> from, std::span<const ValueId> to) const {
@@ -160,7 +160,7 @@ class Verifier {
       if (At(to[i]).is_sequence) {
         CheckItem(ItemsAt(from[i]), At(to[i]).type);
       } else {
-        infer::CheckType(TensorAt(from[i]), At(to[i]).type, "a value passed");
+        op::CheckType(TensorAt(from[i]), At(to[i]).type, "a value passed");
       }
     }
   }
@@ -168,7 +168,7 @@ class Verifier {
   // Returns the state that follows the condition.
   std::span<const ValueId> CheckCondition(std::span<const ValueId> ids) const {
     if (ids.empty()) Reject("the condition is missing");
-    infer::CheckOneElement(TensorAt(ids[0]), DType::kBool, "the condition");
+    op::CheckOneElement(TensorAt(ids[0]), DType::kBool, "the condition");
     return ids.subspan(1);
   }
 
@@ -226,8 +226,8 @@ class Verifier {
   void CheckBindDims(const Node& node, const op::BindDims& bind) {
     CheckCount(node.inputs.size(), 1, "inputs");
     CheckCount(node.outputs.size(), 0, "outputs");
-    infer::CheckType(TensorAt(node.inputs[0]), {DType::kInt64, {std::ssize(bind.symbols)}},
-                     "the dimensions");
+    op::CheckType(TensorAt(node.inputs[0]), {DType::kInt64, {std::ssize(bind.symbols)}},
+                  "the dimensions");
     for (const Symbol symbol : bind.symbols) Bind(symbol);
   }
 
@@ -237,7 +237,7 @@ class Verifier {
     const auto check_position = [&](size_t index, bool is_required) {
       CheckCount(std::max(node.inputs.size(), index + 1), index + 1, "inputs");
       if (!is_required && node.Input(index) == kNoValue) return;
-      infer::CheckOneElement(TensorAt(node.Input(index)), DType::kInt64, "the position");
+      op::CheckOneElement(TensorAt(node.Input(index)), DType::kInt64, "the position");
     };
     switch (sequence.kind) {
       case op::SequenceKind::kMake:
@@ -257,11 +257,11 @@ class Verifier {
       case op::SequenceKind::kLength:
         CheckCount(node.inputs.size(), 1, "inputs");
         ItemsAt(node.inputs[0]);
-        return infer::CheckType(TensorAt(output), {DType::kInt64}, "the length");
+        return op::CheckType(TensorAt(output), {DType::kInt64}, "the length");
       case op::SequenceKind::kConcat:
         CheckCount(node.inputs.size(), 1, "inputs");
         CheckItem(TensorAt(output), ItemsAt(node.inputs[0]));
-        return infer::CheckAxis(sequence.axis, TensorAt(output));
+        return op::CheckAxis(sequence.axis, TensorAt(output));
     }
   }
 
@@ -278,7 +278,7 @@ class Verifier {
     const std::vector<TensorType> types = InferTypes(MakeCall(graph_, node));
     CheckCount(node.outputs.size(), types.size(), "outputs");
     for (size_t i = 0; i < types.size(); ++i) {
-      infer::CheckType(graph_[node.outputs[i]].type, types[i], "the output");
+      op::CheckType(graph_[node.outputs[i]].type, types[i], "the output");
     }
   }
 

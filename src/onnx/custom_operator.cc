@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "backend/custom_kernel.h"
 #include "base/error.h"
 #include "device/dltensor.h"
 #include "device/host_array.h"
-#include "graph/custom_kernel.h"
 #include "onnx/op_context.h"
 
 namespace tensorrt::onnx {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "backend/evaluate.h"
 #include "base/arithmetic.h"
 #include "base/error.h"
 #include "device/host_array.h"
-#include "graph/evaluate.h"
 #include "onnx/sequence.h"
 
 namespace tensorrt::onnx {

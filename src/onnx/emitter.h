@@ -9,7 +9,7 @@
 #include <string_view>
 #include <utility>
 
-#include "graph/backend.h"
+#include "backend/backend.h"
 #include "graph/graph.h"
 #include "onnx/tensor.h"
 

@@ -6,8 +6,8 @@
 #include <span>
 #include <string>
 
+#include "backend/backend.h"
 #include "base/file.h"
-#include "graph/backend.h"
 #include "graph/graph.h"
 
 namespace tensorrt::onnx {

@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 #include "device/dltensor.h"
-#include "graph/operand_checks.h"
+#include "graph/ops/operand_checks.h"
 #include "onnx/element_type.h"
 
 namespace tensorrt::onnx {
@@ -92,7 +92,7 @@ void CheckWeightNames(const GraphProto& proto, const LoadOptions& options,
 }  // namespace
 
 Tensor AttachWeight(const NDArray& weight, const TensorType& declared, Emitter& make) {
-  infer::CheckType({ToDType(weight.DType()), ToDims(weight.Shape())}, declared, "the given weight");
+  op::CheckType({ToDType(weight.DType()), ToDims(weight.Shape())}, declared, "the given weight");
   const bool is_usable =
       IsHost(weight.Device()) &&
       reinterpret_cast<uintptr_t>(weight.GetNativePtr()) % SizeOf(declared.dtype) == 0;

@@ -7,7 +7,7 @@
 #include <optional>
 #include <vector>
 
-#include "graph/ops.h"
+#include "graph/op.h"
 
 // The language of lowerings: NumPy-like calls that append primitives to the graph. Axes may be
 // negative, and are checked.

@@ -1,8 +1,8 @@
 // Follows the elements of small integer tensors as dimensions, so that the arithmetic which
 // exporters write for shapes leaves no nodes behind.
 
+#include "backend/evaluate.h"
 #include "device/host_array.h"
-#include "graph/evaluate.h"
 #include "onnx/emitter.h"
 
 namespace tensorrt::onnx {

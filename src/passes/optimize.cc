@@ -2,9 +2,9 @@
 
 #include <initializer_list>
 
-#include "passes/common_subexpressions.h"
-#include "passes/dead_code.h"
 #include "passes/rules.h"
+#include "passes/simplify/common_subexpressions.h"
+#include "passes/simplify/dead_code.h"
 #include "passes/weight_watch.h"
 
 namespace tensorrt {

@@ -2,7 +2,7 @@
 
 #include <tensorrt/options.h>
 
-#include "graph/backend.h"
+#include "backend/backend.h"
 #include "graph/graph.h"
 
 namespace tensorrt {

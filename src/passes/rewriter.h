@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "graph/graph.h"
-#include "passes/constant_folder.h"
+#include "passes/simplify/constant_folder.h"
 
 namespace tensorrt {
 

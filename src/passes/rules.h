@@ -6,12 +6,12 @@
 
 namespace tensorrt::rule {
 
-// ---- simplify_elementwise.cc ----
+// ---- simplify/elementwise.cc ----
 
 /// Inlines scalar constants, drops neutral operations, and broadcasts instead of repeating.
 ValueId SimplifyElementwise(Rewriter& rewriter, const Node& node);
 
-// ---- simplify_movement.cc ----
+// ---- simplify/movement.cc ----
 
 /// Drops copies and reductions that change nothing, and merges those that follow each other.
 ValueId SimplifyMovement(Rewriter& rewriter, const Node& node);
@@ -19,7 +19,7 @@ ValueId SimplifyMovement(Rewriter& rewriter, const Node& node);
 /// Evenly spaced constant indices make a Slice.
 ValueId GatherAsSlice(Rewriter& rewriter, const Node& node);
 
-// ---- simplify_transposes.cc ----
+// ---- simplify/transposes.cc ----
 
 /// Two transposes become one or none, also with a reshape between them.
 ValueId MergeTransposes(Rewriter& rewriter, const Node& node);
@@ -32,36 +32,36 @@ ValueId TransposeWeightsInMatMul(Rewriter& rewriter, const Node& node);
 /// which is free on a backend that keeps images channels-last.
 ValueId ExposeChannelsLast(Rewriter& rewriter, const Node& node);
 
-// ---- merge_copies.cc ----
+// ---- simplify/merge_copies.cc ----
 
 /// Copies that only shuffle the tokens of one tensor, as shifted windows do, become one Gather.
 ValueId MergeCopies(Rewriter& rewriter, const Node& node);
 
-// ---- swap_halves.cc ----
+// ---- simplify/swap_halves.cc ----
 
 /// The concat(-second half, first half) of rotary embeddings becomes one copy and a sign.
 ValueId SwapHalves(Rewriter& rewriter, const Node& node);
 
-// ---- fuse_padding.cc ----
+// ---- fuse/padding.cc ----
 
 ValueId FusePadding(Rewriter& rewriter, const Node& node);
 
-// ---- fuse_normalize.cc ----
+// ---- fuse/normalize.cc ----
 
 /// Layer norm and RMS norm, spelled out in means and square roots.
 ValueId FuseNormalize(Rewriter& rewriter, const Node& node);
 ValueId FuseNormalizeAffine(Rewriter& rewriter, const Node& node);
 
-// ---- fuse_attention.cc ----
+// ---- fuse/attention.cc ----
 
 ValueId FuseAttention(Rewriter& rewriter, const Node& node);
 
-// ---- merge_projections.cc ----
+// ---- fuse/merge_projections.cc ----
 
 /// Queries, keys and values that are projected from one tensor come from one MatMul.
 ValueId MergeProjections(Rewriter& rewriter, const Node& node);
 
-// ---- fuse_quantized.cc ----
+// ---- fuse/quantized.cc ----
 
 /// A product of dequantised operands reads them as they are stored.
 ValueId FuseDequantize(Rewriter& rewriter, const Node& node);
@@ -75,12 +75,12 @@ ValueId RemoveRequantize(Rewriter& rewriter, const Node& node);
 /// Picks elements before they are dequantised.
 ValueId SelectBeforeDequantize(Rewriter& rewriter, const Node& node);
 
-// ---- keep_weights_quantized.cc ----
+// ---- fuse/keep_weights_quantized.cc ----
 
 /// Floats times a dequantised constant matrix become a BlockMatMul.
 ValueId KeepWeightsQuantized(Rewriter& rewriter, const Node& node);
 
-// ---- fuse_epilogue.cc ----
+// ---- fuse/epilogue.cc ----
 
 /// A scale, bias or residual after a product becomes part of it.
 ValueId FuseLinear(Rewriter& rewriter, const Node& node);
@@ -90,7 +90,7 @@ ValueId FuseLinear(Rewriter& rewriter, const Node& node);
 ValueId FuseActivation(Rewriter& rewriter, const Node& node);
 ValueId FuseAnyActivation(Rewriter& rewriter, const Node& node);
 
-// ---- fuse_elementwise.cc ----
+// ---- fuse/elementwise.cc ----
 
 /// Joins operations as long as they are a function of one tensor, and so may be an activation.
 ValueId FuseUnaryChain(Rewriter& rewriter, const Node& node);

@@ -1,9 +1,9 @@
 #include "runtime/program.h"
 
+#include "backend/external_kernel.h"
 #include "base/error.h"
 #include "device/dltensor.h"
-#include "graph/external_kernel.h"
-#include "passes/placement.h"
+#include "passes/place/placement.h"
 #include "runtime/weight_store.h"
 
 namespace tensorrt {

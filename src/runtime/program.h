@@ -9,8 +9,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "backend/backend.h"
 #include "formats/saved_weights.h"
-#include "graph/backend.h"
 #include "graph/graph.h"
 #include "runtime/signature.h"
 

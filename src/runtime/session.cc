@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cstring>
 
+#include "backend/packing.h"
 #include "base/arithmetic.h"
 #include "base/error.h"
 #include "device/ndarray_access.h"
-#include "graph/packing.h"
 
 namespace tensorrt {
 namespace {

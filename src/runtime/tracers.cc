@@ -1,7 +1,7 @@
 #include "runtime/tracers.h"
 
+#include "backend/packing.h"
 #include "base/error.h"
-#include "graph/packing.h"
 
 namespace tensorrt {
 namespace {

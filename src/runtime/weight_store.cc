@@ -2,12 +2,12 @@
 
 #include <cstring>
 
+#include "backend/host_format.h"
+#include "backend/packing.h"
 #include "base/arithmetic.h"
 #include "base/error.h"
 #include "device/dltensor.h"
 #include "device/host_array.h"
-#include "graph/host_format.h"
-#include "graph/packing.h"
 
 namespace tensorrt {
 namespace {
@@ -46,9 +46,10 @@ NDArray WeightStore::Pack(const Value& constant, DLDevice device, const Packing&
   const std::string form = FormOf(packing);
   const int64_t bytes = CheckedMul(ElementCount(packing.shape), SizeOf(packing.dtype));
   return FindOrMake(constant, device, form, bytes, [&] {
+    const std::string kind = DeviceName(device);
     const PackedWeights::key_type key{
         constant.constant.GetNativePtr(),
-        fmt::format("{} {} {}", IsHost(device) ? "cpu" : "opencl", ToString(constant.type), form)};
+        fmt::format("{} {} {}", kind.substr(0, kind.find(':')), ToString(constant.type), form)};
     NDArray host = FindSaved(saved_, key, packing);
     if (!host.Defined()) {
       Checked(constant.constant);

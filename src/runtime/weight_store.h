@@ -5,8 +5,8 @@
 #include <string>
 #include <unordered_map>
 
+#include "backend/backend.h"
 #include "formats/saved_weights.h"
-#include "graph/backend.h"
 #include "graph/graph.h"
 #include "runtime/memory_budget.h"
 

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "base/error.h"
-#include "cpu/thread_pool.h"
+#include "cpu/threads/thread_pool.h"
 #include "device/dltensor.h"
 #include "tvm/opencl_kernels.h"
 

@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "graph/backend.h"
+#include "backend/backend.h"
 #include "tvm/library.h"
 #include "tvm/workspaces.h"
 

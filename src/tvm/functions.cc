@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "cpu/backend.h"
 #include "device/dltensor.h"
-#include "opencl/backend.h"
+#include "gpu/opencl/backend.h"
 #include "tvm/caller.h"
 #include "tvm/packed_values.h"
 

@@ -2,12 +2,12 @@
 
 #include <tensorrt/data_type.h>
 
+#include "backend/custom_kernel.h"
 #include "base/error.h"
 #include "cpu/backend.h"
 #include "device/dltensor.h"
 #include "device/host_array.h"
 #include "graph/builder.h"
-#include "graph/custom_kernel.h"
 #include "tvm/caller.h"
 
 namespace tensorrt::tvm {

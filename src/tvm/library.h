@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "graph/external_kernel.h"
+#include "backend/external_kernel.h"
 #include "tvm/abi.h"
 #include "tvm/module_blob.h"
 #include "tvm/shared_object.h"

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "graph/call_list.h"
+#include "backend/call_list.h"
 #include "tvm/caller.h"
 #include "tvm/library.h"
 

@@ -3,7 +3,7 @@
 #include "base/error.h"
 
 #ifdef TENSORRT_USE_OPENCL
-#include "opencl/command_queue.h"
+#include "gpu/opencl/launch/command_queue.h"
 
 namespace tensorrt::tvm {
 namespace {
@@ -47,11 +47,11 @@ class BuiltKernels final : public OpenCLKernels {
   BuiltKernels(std::span<const OpenCLKernel> kernels, opencl::CommandQueue& queue)
       : kernels_(kernels), queue_(queue) {
     opencl::RequireDriver();
-    opencl::ProgramCache& programs = queue.GetContext().Programs();
+    opencl::ProgramCache& programs = queue.GetDriver().Programs();
     for (const OpenCLKernel& kernel : kernels) {
       programs.Request(std::string(kernel.source), kBuildOptions);
     }
-    programs.BuildRequested(queue.GetContext().Options().progress);
+    queue.GetDriver().BuildRequested();
     for (const OpenCLKernel& kernel : kernels) {
       try {
         handles_.push_back(

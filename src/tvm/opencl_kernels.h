@@ -3,7 +3,7 @@
 #include <memory>
 #include <span>
 
-#include "graph/backend.h"
+#include "backend/backend.h"
 #include "tvm/abi.h"
 #include "tvm/module_blob.h"
 

@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "base/error.h"
-#include "cpu/thread_pool.h"
+#include "cpu/threads/thread_pool.h"
 #include "device/dltensor.h"
 
 namespace tensorrt::tvm {

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "runtime/vm/bytecode.h"
 #include "tvm/reader.h"
-#include "vm/bytecode.h"
 
 // A serialised Relay VM executable, as it is in the file.
 

@@ -5,8 +5,8 @@
 #include <memory>
 #include <string_view>
 
+#include "runtime/vm/imported_code.h"
 #include "tvm/library.h"
-#include "vm/imported_code.h"
 
 namespace tensorrt::tvm::relay {
 

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "runtime/vm/packed_calls.h"
 #include "tvm/library.h"
-#include "vm/packed_calls.h"
 
 namespace tensorrt::tvm::relay {
 

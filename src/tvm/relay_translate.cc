@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "device/dltensor.h"
 #include "device/host_array.h"
-#include "vm/verifier.h"
+#include "runtime/vm/verifier.h"
 
 namespace tensorrt::tvm::relay {
 namespace {

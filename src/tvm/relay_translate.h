@@ -1,7 +1,7 @@
 #pragma once
 
+#include "runtime/vm/imported_code.h"
 #include "tvm/relay_file.h"
-#include "vm/imported_code.h"
 
 namespace tensorrt::tvm::relay {
 

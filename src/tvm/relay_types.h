@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "vm/imported_code.h"
+#include "runtime/vm/imported_code.h"
 
 // An executable states no types, but its allocations give many away.
 

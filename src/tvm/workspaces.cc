@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "backend/packing.h"
 #include "base/dtype.h"
 #include "base/error.h"
 #include "device/dltensor.h"
-#include "graph/packing.h"
 
 namespace tensorrt::tvm {
 

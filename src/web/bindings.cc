@@ -8,7 +8,7 @@
 #include <memory>
 #include <tuple>
 
-#include "api/c_handles.h"
+#include "api/c/handles.h"
 #include "device/host_array.h"
 #include "formats/checksum.h"
 #include "formats/weight_json.h"

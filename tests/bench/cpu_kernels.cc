@@ -7,10 +7,10 @@
 #include <atomic>
 #include <cmath>
 
+#include "backend/packing.h"
 #include "cpu/backend.h"
-#include "cpu/thread_pool.h"
+#include "cpu/threads/thread_pool.h"
 #include "device/host_array.h"
-#include "graph/packing.h"
 #include "support/arrays.h"
 
 namespace tensorrt {

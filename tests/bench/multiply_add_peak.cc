@@ -1,12 +1,12 @@
 #include "bench/multiply_add_peak.h"
 
-#include "cpu/dispatch.h"
+#include "cpu/vector/dispatch.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "bench/multiply_add_peak.cc"
 #include <hwy/foreach_target.h>
 
-#include "cpu/products/tiles/common-inl.h"
+#include "cpu/tiles/common-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tensorrt::cpu::HWY_NAMESPACE {

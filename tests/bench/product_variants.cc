@@ -1,5 +1,5 @@
 // Times every variant of the OpenCL product kernels on layers of given shapes. The rules in
-// src/opencl/products/tiles.cc are fitted to, and checked against, its output.
+// src/gpu/matmul/tiles.cc are fitted to, and checked against, its output.
 //
 //   product_variants fp32|fp16 [texture] < layers
 //
@@ -18,12 +18,12 @@
 #include <map>
 #include <sstream>
 
+#include "backend/host_format.h"
 #include "base/error.h"
 #include "device/host_array.h"
-#include "graph/host_format.h"
-#include "opencl/backend.h"
-#include "opencl/device.h"
-#include "opencl/products/varied_kernel.h"
+#include "gpu/opencl/backend.h"
+#include "gpu/opencl/driver/device.h"
+#include "gpu/tuning/varied_kernel.h"
 #include "support/arrays.h"
 
 namespace tensorrt::test {
@@ -138,8 +138,8 @@ void Sweep(const ExecutorOptions& options) {
   const std::shared_ptr<Backend> backend = opencl::CreateBackend(options);
   const std::unique_ptr<Queue> queue = backend->CreateQueue();
 
-  const auto varied = [](const Layer& layer) -> const opencl::products::VariedKernel& {
-    return dynamic_cast<const opencl::products::VariedKernel&>(layer.GetKernel());
+  const auto varied = [](const Layer& layer) -> const gpu::VariedKernel& {
+    return dynamic_cast<const gpu::VariedKernel&>(layer.GetKernel());
   };
   std::vector<std::pair<std::string, std::unique_ptr<Layer>>> layers;
   for (std::string line; std::getline(std::cin, line);) {

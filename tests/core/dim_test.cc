@@ -1,4 +1,4 @@
-#include "graph/dim.h"
+#include "graph/dim/dim.h"
 
 #include "support/arrays.h"
 #include "support/errors.h"

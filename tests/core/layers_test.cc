@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <fstream>
 #include <map>
+#include <regex>
 #include <string>
 
 namespace {
@@ -10,9 +11,9 @@ namespace {
 // The table in docs/architecture.md.
 TEST(Layers, AFolderIncludesOnlyFoldersAboveIt) {
   const std::map<std::string, int> rows{
-      {"base", 0}, {"device", 1}, {"graph", 2},   {"onnx", 3},     {"formats", 3}, {"passes", 3},
-      {"cpu", 3},  {"opencl", 3}, {"runtime", 4}, {"executor", 5}, {"vm", 5},      {"bundle", 6},
-      {"tvm", 6},  {"api", 7},    {"rpc", 8},     {"cli", 9},      {"python", 9},  {"web", 9}};
+      {"base", 0},   {"device", 1}, {"graph", 2}, {"backend", 3}, {"onnx", 4},   {"formats", 4},
+      {"passes", 4}, {"cpu", 4},    {"gpu", 4},   {"runtime", 5}, {"bundle", 6}, {"tvm", 6},
+      {"api", 7},    {"rpc", 8},    {"cli", 9},   {"python", 9},  {"web", 9}};
   const std::filesystem::path sources = TENSORRT_SOURCE_DIR "/src";
   const std::string directive = "#include \"";
   int checked = 0;
@@ -33,6 +34,20 @@ TEST(Layers, AFolderIncludesOnlyFoldersAboveIt) {
     }
   }
   EXPECT_GT(checked, 100);
+}
+
+TEST(Layers, SharedGpuCodeKnowsNoDriver) {
+  const std::filesystem::path gpu = TENSORRT_SOURCE_DIR "/src/gpu";
+  const std::regex driver_word(R"(\b(cl_\w+|cl[A-Z]\w+|CL_\w+|opencl)\b)");
+  int checked = 0;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(gpu)) {
+    if (*entry.path().lexically_relative(gpu).begin() == "opencl" || entry.is_directory()) continue;
+    std::ifstream file(entry.path());
+    for (std::string line; std::getline(file, line); ++checked) {
+      EXPECT_FALSE(std::regex_search(line, driver_word)) << entry.path() << ": " << line;
+    }
+  }
+  EXPECT_GT(checked, 1000);
 }
 
 }  // namespace

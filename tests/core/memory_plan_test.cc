@@ -1,4 +1,4 @@
-#include "passes/memory_plan.h"
+#include "passes/place/memory_plan.h"
 
 #include <gtest/gtest.h>
 

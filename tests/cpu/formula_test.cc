@@ -1,4 +1,4 @@
-#include "cpu/formula/formula.h"
+#include "cpu/elementwise/formula.h"
 
 #include <gtest/gtest.h>
 #include <tensorrt/error.h>
@@ -9,7 +9,7 @@
 #include <cmath>
 
 #include "base/scalar.h"
-#include "cpu/activation.h"
+#include "cpu/elementwise/activation.h"
 
 namespace tensorrt::cpu {
 namespace {

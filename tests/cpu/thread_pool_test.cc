@@ -1,4 +1,4 @@
-#include "cpu/thread_pool.h"
+#include "cpu/threads/thread_pool.h"
 
 #include <gtest/gtest.h>
 #include <sched.h>
@@ -16,7 +16,7 @@
 #include <thread>
 
 #include "cpu/backend.h"
-#include "cpu/cpu_count.h"
+#include "cpu/threads/cpu_count.h"
 
 namespace tensorrt::cpu {
 namespace {

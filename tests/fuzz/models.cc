@@ -8,10 +8,10 @@
 #include "cpu/backend.h"
 #include "executor/fixture.h"
 #include "runtime/session.h"
+#include "runtime/vm/bytecode.h"
+#include "runtime/vm/compiler.h"
+#include "runtime/vm/virtual_machine.h"
 #include "support/plan_forgery.h"
-#include "vm/bytecode.h"
-#include "vm/compiler.h"
-#include "vm/virtual_machine.h"
 
 namespace tensorrt::test {
 namespace {

@@ -8,12 +8,12 @@
 #include <numeric>
 #include <ostream>
 
+#include "backend/host_format.h"
 #include "device/dltensor.h"
 #include "device/host_array.h"
-#include "graph/host_format.h"
+#include "gpu/opencl/backend.h"
+#include "gpu/tuning/varied_kernel.h"
 #include "kernels/operand_memory.h"
-#include "opencl/backend.h"
-#include "opencl/products/varied_kernel.h"
 #include "support/backends.h"
 #include "support/fake_opencl.h"
 #include "support/reference.h"
@@ -162,7 +162,7 @@ Call UsualVariant(const std::vector<Call>& variants) {
 }
 
 bool IsProduct(const Op& op) {
-  return op.Activation() != nullptr || op.Is<op::NormalizedMatMul>() || op.Is<op::Attention>();
+  return op.Activation() != nullptr || op.Is<op::Claimed>() || op.Is<op::Attention>();
 }
 
 Tolerance DefaultTolerance(const Call& call) {
@@ -176,8 +176,7 @@ Tolerance DefaultTolerance(const Call& call) {
   const auto* scatter = op.As<op::Scatter>();
   const bool sums = op.Is<op::Reduce>() || op.Is<op::Scan>() || op.Is<op::Softmax>() ||
                     op.Is<op::Normalize>() || op.Is<op::Attention>() || op.Is<op::Pool>() ||
-                    op.Is<op::Resample>() || op.Is<op::ConvPair>() ||
-                    op.Is<op::NormalizedMatMul>() ||
+                    op.Is<op::Resample>() || op.Is<op::ConvPair>() || op.Is<op::Claimed>() ||
                     (scatter && scatter->kind != op::ScatterKind::kReplace);
   return sums ? kFloatSum : kExact;
 }
@@ -279,7 +278,7 @@ class Runner {
     launches.push_back(kernel.Specialize(call, *queue_));
     if (!every_variant || !WantsFullTests()) return launches;
 
-    const auto& varied = static_cast<const opencl::products::VariedKernel&>(kernel);
+    const auto& varied = static_cast<const gpu::VariedKernel&>(kernel);
     const size_t count = varied.Variants(call).size();
     for (size_t i = 1; i < count; ++i) varied.Request(call, i);
     for (size_t i = 1; i < count; ++i) {

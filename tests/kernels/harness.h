@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "graph/backend.h"
+#include "backend/backend.h"
 #include "support/arrays.h"
 #include "support/compare.h"
 #include "support/targets.h"

@@ -2,9 +2,9 @@
 
 #ifdef TENSORRT_USE_OPENCL
 
+#include "gpu/opencl/backend.h"
 #include "kernels/harness.h"
 #include "kernels/windows.h"
-#include "opencl/backend.h"
 #include "support/fake_opencl.h"
 
 namespace tensorrt::test {

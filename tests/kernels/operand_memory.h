@@ -6,7 +6,7 @@
 #include <memory>
 #include <vector>
 
-#include "graph/backend.h"
+#include "backend/backend.h"
 
 namespace tensorrt::test {
 

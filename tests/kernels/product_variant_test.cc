@@ -1,3 +1,4 @@
+#include "gpu/matmul/normalized_matmul.h"
 #include "kernels/harness.h"
 #include "kernels/windows.h"
 
@@ -80,12 +81,12 @@ Cases VariantCases() {
             Constant(random.Array({13, 35}))},
            {"Mali"}, false);
   list.Add(
-      "layer norm", op::NormalizedMatMul{},
+      "layer norm", gpu::NormalizedMatMul{},
       {random.Array({3, 23, 72}), Constant(random.Array({72, 132})), Constant(random.Array({132})),
        random.Array({3, 23, 132}), Constant(random.Array({132})), Constant(random.Array({132}))},
       {"NVIDIA"});
   list.Add("widest rms norm",
-           op::NormalizedMatMul{{.activation = Relu()}, {.subtract_mean = false}},
+           gpu::NormalizedMatMul{{.activation = Relu()}, {.subtract_mean = false}},
            {random.Array({17, 8}), Constant(random.Array({8, 1024}))}, {"NVIDIA"});
   for (int64_t depth : {28, 64, 72}) {
     list.Add("attention " + std::to_string(depth), Heads(70, 150, depth),

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "graph/ops.h"
+#include "graph/op.h"
 
 namespace tensorrt::test {
 

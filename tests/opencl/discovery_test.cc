@@ -1,4 +1,4 @@
-#include "opencl/discovery.h"
+#include "gpu/opencl/driver/discovery.h"
 
 #include <cstdlib>
 #include <cstring>

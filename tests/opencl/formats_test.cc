@@ -6,12 +6,13 @@
 #include <cmath>
 
 #include "api/model_access.h"
+#include "gpu/layouts/format_policy.h"
+#include "gpu/matmul/normalized_matmul.h"
+#include "gpu/opencl/backend.h"
 #include "graph/builder.h"
 #include "kernels/windows.h"
-#include "opencl/backend.h"
-#include "opencl/format_policy.h"
 #include "opencl/opencl_fixture.h"
-#include "passes/placement.h"
+#include "passes/place/placement.h"
 #include "support/arrays.h"
 #include "support/compare.h"
 #include "support/reference.h"
@@ -91,9 +92,9 @@ TensorPlacement OutputOf(const Executor& executor, std::string_view op) {
 using Formats = OpenCLTest;
 
 TEST(ScopeRule, TakesTheSquarestTextureWithinTheLimits) {
-  const opencl::DeviceInfo info{
+  const gpu::DeviceInfo info{
       .max_allocation_bytes = 1 << 30, .max_image_width = 16384, .max_image_height = 16384};
-  const opencl::FormatPolicy policy(info, {}, {.storage = Storage::kTexture});
+  const gpu::FormatPolicy policy(info, {}, {.storage = Storage::kTexture});
   const auto scope = [&](const Dims& shape) { return NameOf(policy.ScopeOf(shape).format.scope); };
   EXPECT_EQ(scope({1, 8, 56, 56, 4}), "global.texture");
   EXPECT_EQ(scope({1, 40, 40, 8, 4}), "global.texture-nhwc");
@@ -162,7 +163,7 @@ TEST_F(Formats, JoinSmallProductsAndTheirNormsOnNvidiaAlone) {
     const FakeOpenCL fake(
         {.compute_units = 8, .gpu = gpu, .nvidia_driver = gpu == std::string("NVIDIA")});
     Network net;
-    EXPECT_EQ(TwoNorms(net, rows, columns).Count<op::NormalizedMatMul>(fake.Device()), joined)
+    EXPECT_EQ(TwoNorms(net, rows, columns).Count<gpu::NormalizedMatMul>(fake.Device()), joined)
         << gpu << " " << rows << " " << columns;
   }
 }

@@ -51,19 +51,6 @@ TEST_F(Limits, AGrowingTensorMovesToABufferAndBack) {
   }
 }
 
-TEST_F(Limits, ImagesLieOverTheArenaOnlyOnRequest) {
-  FakeOpenCL fake({.images_over_buffers = true});
-  const Model model = ConvNet({1, 4, 5, 7});
-  for (const bool requested : {false, true}) {
-    setenv("TENSORRT_OPENCL_IMAGES_OVER_BUFFERS", requested ? "1" : "0", 1);
-    Executor executor(model, {.device = fake.Device(), .storage = Storage::kTexture});
-    unsetenv("TENSORRT_OPENCL_IMAGES_OVER_BUFFERS");
-    EXPECT_TRUE(RunsCorrectly(executor, model, {1, 4, 5, 7}));
-    EXPECT_NE(OutputOf(executor, "first").scope, "global");
-    EXPECT_EQ(fake.Calls("clCreateSubBuffer") > 0, requested);
-  }
-}
-
 TEST_F(Limits, ADeviceWithoutImagesUsesBuffers) {
   FakeOpenCL fake({.max_image_size = 0});
   const Model model = ConvNet({1, 4, 5, 5});

@@ -4,7 +4,7 @@
 #include <tensorrt/opencl.h>
 
 #include "device/device_fixture.h"
-#include "opencl/program_cache.h"
+#include "gpu/opencl/launch/program_cache.h"
 #include "support/errors.h"
 #include "support/fake_opencl.h"
 

@@ -12,7 +12,7 @@ namespace tensorrt::test {
 namespace {
 
 namespace fs = std::filesystem;
-using opencl::DiskCache;
+using gpu::DiskCache;
 
 bool IsNvidia(DLDevice device) {
   return opencl::Device::Get(device.device_id).Info().compute_capability != 0;

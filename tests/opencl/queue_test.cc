@@ -1,5 +1,5 @@
 #include "device/host_array.h"
-#include "opencl/backend.h"
+#include "gpu/opencl/backend.h"
 #include "opencl/models.h"
 #include "opencl/opencl_fixture.h"
 #include "support/arrays.h"

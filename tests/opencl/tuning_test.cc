@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "gpu/tuning/tuner.h"
 #include "opencl/models.h"
 #include "opencl/opencl_fixture.h"
-#include "opencl/products/tuner.h"
 #include "support/scratch_folder.h"
 
 namespace tensorrt::test {
@@ -27,8 +27,8 @@ struct Session {
   }
 
   ExecutorOptions options;
-  opencl::DiskCache disk;
-  opencl::Tuner tuner;
+  gpu::DiskCache disk;
+  gpu::Tuner tuner;
   std::vector<std::string> variants{"a", "b", "c"};
   int measurements = 0;
 };

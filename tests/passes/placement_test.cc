@@ -1,4 +1,4 @@
-#include "passes/placement.h"
+#include "passes/place/placement.h"
 
 #include <gmock/gmock.h>
 

@@ -3,8 +3,8 @@
 #include <map>
 
 #include "cpu/backend.h"
-#include "cpu/target.h"
-#include "opencl/backend.h"
+#include "cpu/vector/target.h"
+#include "gpu/opencl/backend.h"
 
 namespace tensorrt::test {
 

@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "graph/backend.h"
+#include "backend/backend.h"
 #include "support/targets.h"
 
 namespace tensorrt::test {

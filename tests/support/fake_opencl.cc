@@ -13,18 +13,13 @@
 #include <stdexcept>
 #include <utility>
 
-#include "opencl/image_overlays.h"
-#include "opencl/registry.h"
+#include "gpu/opencl/driver/registry.h"
 #include "support/heap_probe.h"
 
 namespace tensorrt::test {
 namespace {
 
 using opencl::ClApi;
-
-// The alignments of an image over a buffer.
-constexpr cl_uint kPitchTexels = 16;
-constexpr cl_uint kBaseTexels = 64;
 
 struct Memory {
   int64_t bytes = 0;
@@ -119,11 +114,6 @@ cl_int GetDeviceInfo(cl_device_id id, cl_device_info what, size_t capacity, void
   if (what == CL_DEVICE_MAX_WORK_GROUP_SIZE && fake.max_work_group_size) {
     return value(*fake.max_work_group_size);
   }
-  if (fake.images_over_buffers) {
-    if (what == CL_DEVICE_EXTENSIONS) return text("cl_khr_image2d_from_buffer");
-    if (what == opencl::kImagePitchAlignment) return value(kPitchTexels);
-    if (what == opencl::kImageBaseAlignment) return value(kBaseTexels);
-  }
   if (what == CL_DEVICE_EXTENSIONS && !fake.command_buffers) {
     constexpr std::string_view kHidden = "cl_khr_command_buffer";
     auto all = opencl::CheckedInfo<std::string>("clGetDeviceInfo", real->clGetDeviceInfo, id, what);
@@ -190,17 +180,6 @@ size_t TexelBytes(cl_mem image) {
   return bytes;
 }
 
-bool FitsItsBuffer(const cl_image_desc& description, size_t texel_bytes) {
-  size_t offset = 0;
-  size_t bytes = 0;
-  real->clGetMemObjectInfo(description.buffer, CL_MEM_OFFSET, sizeof offset, &offset, nullptr);
-  real->clGetMemObjectInfo(description.buffer, CL_MEM_SIZE, sizeof bytes, &bytes, nullptr);
-  const size_t pitch = description.image_row_pitch;
-  return offset % (kBaseTexels * texel_bytes) == 0 && pitch % (kPitchTexels * texel_bytes) == 0 &&
-         pitch >= description.image_width * texel_bytes &&
-         pitch * description.image_height <= bytes;
-}
-
 cl_mem CreateImage(cl_context context, cl_mem_flags flags, const cl_image_format* format,
                    const cl_image_desc* description, void* host, cl_int* status) {
   const size_t origin[3] = {0, 0, 0};
@@ -209,16 +188,8 @@ cl_mem CreateImage(cl_context context, cl_mem_flags flags, const cl_image_format
                        state.device.max_image_size.value_or(INT64_MAX))) {
     return Refuse<cl_mem>(Violation(CL_INVALID_IMAGE_SIZE, "an image is too large"), status);
   }
-  cl_image_desc standalone = *description;
-  standalone.buffer = nullptr;
-  standalone.image_row_pitch = 0;
-  const bool over_buffer = description->buffer != nullptr && state.device.images_over_buffers;
-  cl_mem image = real->clCreateImage(context, flags, format,
-                                     over_buffer ? &standalone : description, host, status);
+  cl_mem image = real->clCreateImage(context, flags, format, description, host, status);
   if (image == nullptr) return nullptr;
-  if (over_buffer && !FitsItsBuffer(*description, TexelBytes(image))) {
-    Violation(CL_INVALID_IMAGE_DESCRIPTOR, "an image does not fit its buffer");
-  }
   const size_t bytes = region[0] * region[1] * TexelBytes(image);
   if (state.device.fill_with_nan && host == nullptr) {
     const std::vector<uint8_t> ones(bytes, 0xFF);

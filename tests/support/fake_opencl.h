@@ -32,10 +32,6 @@ struct FakeDevice {
   bool moving_mappings = false;  ///< The same, at a new address each time.
   bool fill_with_nan = false;    ///< Every bit of new memory is set, and none is pooled.
 
-  /// Offers cl_khr_image2d_from_buffer. Its rules are checked, but such an image has its own
-  /// memory.
-  bool images_over_buffers = false;
-
   bool own_context = false;  ///< Shares no built program with other devices, like a new process.
 };
 

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "device/dltensor.h"
 #include "device/host_array.h"
+#include "graph/builder.h"
 #include "support/reference_kernels.h"
 
 namespace tensorrt::test {
@@ -259,29 +260,32 @@ void Compute(const op::Normalize& op, Operands& io) {
   });
 }
 
-void Compute(const op::NormalizedMatMul& op, Operands& io) {
-  io.in.resize(op.kShift + 1);
-  Operands product{{io.in.begin(), io.in.begin() + op.kGain}, {io.out[0]}};
-  Compute(op.product, product);
-  Operands norm{{product.out[0], io.in[op.kGain], io.in[op.kShift]}, {io.out[1]}};
-  Compute(op.normalize, norm);
-  io.out = {product.out[0], norm.out[0]};
-}
-
-void ComputeAny(const Op& any, Operands& io) {
-  std::visit(
+// False for a primitive that is defined by its decomposition.
+bool ComputeAny(const Op& any, Operands& io) {
+  return std::visit(
       [&](const auto& op) {
         if constexpr (requires { Compute(op, io); }) {
           Compute(op, io);
-        } else {
-          Fail(ErrorCode::kInternal, "reference: {} is not a kernel", any.Name());
+          return true;
         }
+        return false;
       },
       any.Variant());
 }
 
 }  // namespace
 }  // namespace reference
+
+static std::vector<NDArray> RunDecomposed(Call call, std::span<const NDArray> inputs) {
+  Graph graph;
+  GraphBuilder builder(graph);
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (call.Has(i)) call.inputs[i].value = builder.Constant(inputs[i]);
+  }
+  graph.main.results = Decompose(call, builder);
+  if (graph.main.results.empty()) Fail(ErrorCode::kInternal, "{} has no reference", call.op.Name());
+  return Interpret(graph, {});
+}
 
 std::vector<NDArray> RunReference(const Call& call, std::span<const NDArray> inputs) {
   reference::Operands io;
@@ -294,7 +298,7 @@ std::vector<NDArray> RunReference(const Call& call, std::span<const NDArray> inp
     io.out.push_back({true, output.type.dtype, output.Shape(),
                       std::vector<Scalar>(ElementCount(output.Shape()))});
   }
-  reference::ComputeAny(call.op, io);
+  if (!reference::ComputeAny(call.op, io)) return RunDecomposed(call, inputs);
   std::vector<NDArray> outputs;
   for (const reference::Tensor& output : io.out) {
     outputs.push_back(HostArray(output.shape, output.dtype));

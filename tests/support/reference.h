@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "graph/backend.h"
+#include "backend/backend.h"
 
 // What the primitives mean, as plain loops that accumulate in double. All arrays are on the CPU.
 

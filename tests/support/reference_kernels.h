@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "graph/ops.h"
+#include "graph/op.h"
 #include "support/reference_scalar.h"
 
 // The insides of support/reference.h: one `Compute` for each primitive.
@@ -41,7 +41,6 @@ void ForEachIndex(const Extents& shape, FunctionRef<void(const Index&)> visit);
 void Compute(const op::MatMul& op, Operands& io);
 void Compute(const op::BlockMatMul& op, Operands& io);
 void Compute(const op::Conv& op, Operands& io);
-void Compute(const op::ConvPair& op, Operands& io);
 void Compute(const op::ConvTranspose& op, Operands& io);
 void Compute(const op::Attention& op, Operands& io);
 void Compute(const op::Pool& op, Operands& io);

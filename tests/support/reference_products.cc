@@ -179,20 +179,6 @@ void Compute(const op::Conv& op, Operands& io) {
   });
 }
 
-void Compute(const op::ConvPair& op, Operands& io) {
-  io.in.resize(op::ConvPair::kSecondBias + 1);
-  const auto operand = [](const Tensor& x) {
-    return Operand{x.present, {x.dtype, ToDims(x.shape)}};
-  };
-  const Extents shape =
-      ToExtents(InferTypes({op.first, {operand(io.in[kData]), operand(io.in[kWeights])}})[0].shape);
-  Operands first{{io.in[kData], io.in[kWeights], io.in[kBias]},
-                 {{true, DType::kFloat32, shape, std::vector<Scalar>(ElementCount(shape))}}};
-  Compute(op.first, first);
-  io.in = {first.out[0], io.in[op::ConvPair::kSecondWeights], io.in[op::ConvPair::kSecondBias]};
-  Compute(op.second, io);
-}
-
 void Compute(const op::ConvTranspose& op, Operands& io) {
   const Tensor& data = io.in[kData];
   const Tensor& weights = io.in[kWeights];

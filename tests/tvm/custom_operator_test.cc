@@ -5,7 +5,7 @@
 #include "support/scratch_folder.h"
 
 #ifdef TENSORRT_USE_OPENCL
-#include "opencl/cl_api.h"
+#include "gpu/opencl/driver/cl_api.h"
 #endif
 
 namespace tensorrt::test {

@@ -1,15 +1,15 @@
-#include "vm/bytecode.h"
+#include "runtime/vm/bytecode.h"
 
 #include <functional>
 
+#include "backend/packing.h"
 #include "device/host_array.h"
-#include "graph/packing.h"
-#include "passes/placement.h"
+#include "passes/place/placement.h"
+#include "runtime/vm/compiler.h"
+#include "runtime/vm/virtual_machine.h"
 #include "support/errors.h"
 #include "support/reference.h"
-#include "vm/compiler.h"
 #include "vm/sketch.h"
-#include "vm/virtual_machine.h"
 
 namespace tensorrt::test {
 namespace {

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "device/dltensor.h"
+#include "runtime/vm/arena.h"
 #include "support/errors.h"
 #include "support/heap_probe.h"
-#include "vm/arena.h"
 #include "vm/sketch.h"
 
 namespace tensorrt::test {

@@ -1,0 +1,242 @@
+#include <cmath>
+#include <cstring>
+#include <type_traits>
+
+#include "base/scalar.h"
+#include "cpu/elementwise/steps.h"
+#include "cpu/vector/scalar_math.h"
+
+namespace tensorrt::cpu {
+namespace {
+
+// A slot holds different types in turn, so elements are moved as bytes.
+template <typename T>
+T Read(const Source& source, int64_t row, int64_t column) {
+  T value;
+  const int64_t index = row * source.stride + column * source.step;
+  std::memcpy(&value, static_cast<const T*>(source.data) + index, sizeof value);
+  return value;
+}
+
+template <typename Function>
+void Map(const StepArguments& step, Function element) {
+  const StepArguments local = step;  // Which the stores cannot alias.
+  for (int64_t row = 0; row < local.rows; ++row) {
+    for (int64_t column = 0; column < local.columns; ++column) {
+      auto value = element(local.operands, row, column);
+      std::memcpy(static_cast<decltype(value)*>(local.out) + row * local.out_stride + column,
+                  &value, sizeof value);
+    }
+  }
+}
+
+/// The loops around a lambda without captures. Its result type is what is stored.
+template <typename T, typename Function>
+StepFunction Unary(Function) {
+  return [](const StepArguments& step) {
+    Map(step, [](const auto& in, int64_t row, int64_t column) {
+      return Function()(Read<T>(in[0], row, column));
+    });
+  };
+}
+
+template <typename T, typename Function>
+StepFunction Binary(Function) {
+  return [](const StepArguments& step) {
+    Map(step, [](const auto& in, int64_t row, int64_t column) {
+      return Function()(Read<T>(in[0], row, column), Read<T>(in[1], row, column));
+    });
+  };
+}
+
+template <typename T>
+void Select(const StepArguments& step) {
+  Map(step, [](const auto& in, int64_t row, int64_t column) {
+    const T yes = Read<T>(in[1], row, column);
+    const T no = Read<T>(in[2], row, column);
+    return Read<uint8_t>(in[0], row, column) != 0 ? yes : no;
+  });
+}
+
+template <typename From, typename To>
+StepFunction Cast() {
+  return Unary<From>([](From x) { return static_cast<To>(x); });
+}
+
+uint64_t Power(uint64_t base, uint64_t exponent) {
+  uint64_t result = 1;
+  for (; exponent != 0; exponent /= 2, base *= base) {
+    if (exponent % 2 != 0) result *= base;
+  }
+  return result;
+}
+
+int64_t SignedPower(int64_t base, int64_t exponent) {
+  return exponent < 0 && base != 1 && base != -1 ? 0 : static_cast<int64_t>(Power(base, exponent));
+}
+
+int64_t Negated(int64_t x) { return ScalarProduct<int64_t>(x, -1); }
+
+// clang-format off
+template <typename T>
+StepFunction OrderStep(ScalarOp op) {
+  switch (op) {
+    case ScalarOp::kMin:         return Binary<T>([](T a, T b) { return ScalarMin(a, b); });
+    case ScalarOp::kMax:         return Binary<T>([](T a, T b) { return ScalarMax(a, b); });
+    case ScalarOp::kEqual:       return Binary<T>([](T a, T b) { return a == b; });
+    case ScalarOp::kLess:        return Binary<T>([](T a, T b) { return a < b; });
+    case ScalarOp::kLessOrEqual: return Binary<T>([](T a, T b) { return a <= b; });
+    default:                     return nullptr;
+  }
+}
+
+StepFunction RealStep(ScalarOp op) {
+  using T = double;
+  switch (op) {
+    case ScalarOp::kNeg:     return Unary<T>([](T x) { return -x; });
+    case ScalarOp::kAbs:     return Unary<T>([](T x) { return std::fabs(x); });
+    case ScalarOp::kSign:    return Unary<T>([](T x) { return x > 0 ? 1 : x < 0 ? -1 : x; });
+    case ScalarOp::kFloor:   return Unary<T>([](T x) { return std::floor(x); });
+    case ScalarOp::kCeil:    return Unary<T>([](T x) { return std::ceil(x); });
+    case ScalarOp::kRound:   return Unary<T>([](T x) { return std::nearbyint(x); });
+    case ScalarOp::kSqrt:    return Unary<T>([](T x) { return std::sqrt(x); });
+    case ScalarOp::kExp:     return Unary<T>([](T x) { return std::exp(x); });
+    case ScalarOp::kExpm1:   return Unary<T>([](T x) { return std::expm1(x); });
+    case ScalarOp::kLog:     return Unary<T>([](T x) { return std::log(x); });
+    case ScalarOp::kLog1p:   return Unary<T>([](T x) { return std::log1p(x); });
+    case ScalarOp::kSigmoid: return Unary<T>([](T x) { return 1 / (1 + std::exp(-x)); });
+    case ScalarOp::kErf:     return Unary<T>([](T x) { return std::erf(x); });
+    case ScalarOp::kSin:     return Unary<T>([](T x) { return std::sin(x); });
+    case ScalarOp::kCos:     return Unary<T>([](T x) { return std::cos(x); });
+    case ScalarOp::kTan:     return Unary<T>([](T x) { return std::tan(x); });
+    case ScalarOp::kAsin:    return Unary<T>([](T x) { return std::asin(x); });
+    case ScalarOp::kAcos:    return Unary<T>([](T x) { return std::acos(x); });
+    case ScalarOp::kAtan:    return Unary<T>([](T x) { return std::atan(x); });
+    case ScalarOp::kSinh:    return Unary<T>([](T x) { return std::sinh(x); });
+    case ScalarOp::kCosh:    return Unary<T>([](T x) { return std::cosh(x); });
+    case ScalarOp::kTanh:    return Unary<T>([](T x) { return std::tanh(x); });
+    case ScalarOp::kAsinh:   return Unary<T>([](T x) { return std::asinh(x); });
+    case ScalarOp::kAcosh:   return Unary<T>([](T x) { return std::acosh(x); });
+    case ScalarOp::kAtanh:   return Unary<T>([](T x) { return std::atanh(x); });
+    case ScalarOp::kAdd:     return Binary<T>([](T a, T b) { return a + b; });
+    case ScalarOp::kSub:     return Binary<T>([](T a, T b) { return a - b; });
+    case ScalarOp::kMul:     return Binary<T>([](T a, T b) { return a * b; });
+    case ScalarOp::kDiv:     return Binary<T>([](T a, T b) { return a / b; });
+    case ScalarOp::kRem:     return Binary<T>([](T a, T b) { return std::fmod(a, b); });
+    case ScalarOp::kPow:     return Binary<T>([](T a, T b) { return std::pow(a, b); });
+    default:                 return OrderStep<T>(op);
+  }
+}
+
+StepFunction UnsignedStep(ScalarOp op) {
+  using T = uint64_t;
+  switch (op) {
+    case ScalarOp::kNeg:        return Unary<T>([](T x) { return 0 - x; });
+    case ScalarOp::kAbs:        return Cast<T, T>();
+    case ScalarOp::kSign:       return Unary<T>([](T x) -> T { return x != 0; });
+    case ScalarOp::kNot:        return Unary<T>([](T x) { return ~x; });
+    case ScalarOp::kAdd:        return Binary<T>([](T a, T b) { return a + b; });
+    case ScalarOp::kSub:        return Binary<T>([](T a, T b) { return a - b; });
+    case ScalarOp::kMul:        return Binary<T>([](T a, T b) { return a * b; });
+    case ScalarOp::kDiv:        return Binary<T>([](T a, T b) { return b == 0 ? 0 : a / b; });
+    case ScalarOp::kRem:        return Binary<T>([](T a, T b) { return b == 0 ? 0 : a % b; });
+    case ScalarOp::kPow:        return Binary<T>([](T a, T b) { return Power(a, b); });
+    case ScalarOp::kAnd:        return Binary<T>([](T a, T b) { return a & b; });
+    case ScalarOp::kOr:         return Binary<T>([](T a, T b) { return a | b; });
+    case ScalarOp::kXor:        return Binary<T>([](T a, T b) { return a ^ b; });
+    case ScalarOp::kShiftLeft:  return Binary<T>([](T a, T b) { return b < 64 ? a << b : 0; });
+    case ScalarOp::kShiftRight: return Binary<T>([](T a, T b) { return b < 64 ? a >> b : 0; });
+    default:                    return OrderStep<T>(op);
+  }
+}
+
+StepFunction SignedStep(ScalarOp op) {
+  using T = int64_t;
+  switch (op) {
+    case ScalarOp::kAbs:  return Unary<T>([](T x) { return x < 0 ? Negated(x) : x; });
+    case ScalarOp::kSign: return Unary<T>([](T x) -> T { return (x > 0) - (x < 0); });
+    case ScalarOp::kPow:  return Binary<T>([](T a, T b) { return SignedPower(a, b); });
+    case ScalarOp::kRem:  return Binary<T>([](T a, T b) { return b == 0 || b == -1 ? 0 : a % b; });
+    case ScalarOp::kDiv:
+      return Binary<T>([](T a, T b) { return b == 0 ? 0 : b == -1 ? Negated(a) : a / b; });
+    default:
+      const StepFunction ordered = OrderStep<T>(op);
+      return ordered != nullptr ? ordered : UnsignedStep(op);
+  }
+}
+
+StepFunction LogicStep(ScalarOp op) {
+  using T = uint8_t;
+  switch (op) {
+    case ScalarOp::kNot: return Unary<T>([](T x) { return x == 0; });
+    case ScalarOp::kAnd: return Binary<T>([](T a, T b) -> bool { return (a != 0) & (b != 0); });
+    case ScalarOp::kOr:  return Binary<T>([](T a, T b) { return (a | b) != 0; });
+    case ScalarOp::kXor: return Binary<T>([](T a, T b) { return (a != 0) != (b != 0); });
+    default:             return nullptr;
+  }
+}
+
+StepFunction CastToInt64(DType from) {
+  switch (from) {
+    case DType::kInt8:    return Cast<int8_t, int64_t>();
+    case DType::kInt16:   return Cast<int16_t, int64_t>();
+    case DType::kInt32:   return Cast<int32_t, int64_t>();
+    case DType::kUInt8:   return Cast<uint8_t, int64_t>();
+    case DType::kUInt16:  return Cast<uint16_t, int64_t>();
+    case DType::kUInt32:  return Cast<uint32_t, int64_t>();
+    case DType::kBool:    return Unary<uint8_t>([](uint8_t x) -> int64_t { return x != 0; });
+    case DType::kFloat64:
+      return Unary<double>([](double x) { return LoadInteger(&x, DType::kFloat64, 0); });
+    default:              return nullptr;
+  }
+}
+// clang-format on
+
+}  // namespace
+
+StepFunction ScalarStep(ScalarOp op, DType dtype) {
+  if (op == ScalarOp::kSelect) {
+    return VisitWidth(SizeOf(dtype), []<typename T>(T) { return &Select<T>; });
+  }
+  if (dtype == DType::kFloat64) return RealStep(op);
+  if (dtype == DType::kInt64) return SignedStep(op);
+  if (dtype == DType::kUInt64) return UnsignedStep(op);
+  return dtype == DType::kBool ? LogicStep(op) : nullptr;
+}
+
+StepFunction ScalarCast(DType from, DType to) {
+  using enum DType;
+  if (from == to) return VisitWidth(SizeOf(to), []<typename T>(T) { return Cast<T, T>(); });
+  if (to == kInt64) return CastToInt64(from);
+  if (from == kInt64 && IsInteger(to)) {
+    return VisitWidth(SizeOf(to), []<typename T>(T) { return Cast<uint64_t, T>(); });
+  }
+  if (from == kInt64 && to == kBool) return Cast<int64_t, bool>();
+  if (from == kInt64 && to == kFloat64) return Cast<int64_t, double>();
+  if (from == kUInt64 && to == kFloat64) return Cast<uint64_t, double>();
+  if (from == kFloat64 && to == kUInt64) {
+    return Unary<double>([](double x) {
+      uint64_t integer = 0;
+      StoreReal(&integer, kUInt64, 0, x);
+      return integer;
+    });
+  }
+  if (from == kFloat64 && to == kBool) return Cast<double, bool>();
+  if (from == kFloat64 && to == kFloat32) return Cast<double, float>();
+  if (from == kFloat32 && to == kFloat64) return Cast<float, double>();
+  if (from == kFloat32 && to == kFloat16) {
+    return Unary<float>([](float x) { return FloatToHalf(x); });
+  }
+  if (from == kFloat32 && to == kBFloat16) {
+    return Unary<float>([](float x) { return FloatToBFloat16(x); });
+  }
+  if (from == kFloat16 && to == kFloat32) {
+    return Unary<uint16_t>([](uint16_t bits) { return HalfToFloat(bits); });
+  }
+  if (from == kBFloat16 && to == kFloat32) {
+    return Unary<uint16_t>([](uint16_t bits) { return BFloat16ToFloat(bits); });
+  }
+  return nullptr;
+}
+
+}  // namespace tensorrt::cpu

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "cpu/matmul/product_launch.h"
+
+// The algorithms that products.cc chooses from. Those with weights pack them if they are constant,
+// and return whether they did.
+
+namespace tensorrt::cpu {
+
+/// float32 and 8-bit matrix products.
+bool PackMatMul(const Call& call, Target target, WeightPacker& packer);
+LaunchFactory LaunchMatMul;
+
+/// Matrix products of the other dtypes.
+LaunchFactory LaunchWideMatMul;
+
+bool PackBlockMatMul(const Call& call, Target target, WeightPacker& packer);
+LaunchFactory LaunchBlockMatMul;
+
+/// Any convolution, as a matrix product whose rows are gathered through pointers.
+bool PackDirectConv(const Call& call, Target target, WeightPacker& packer);
+LaunchFactory LaunchDirectConv;
+
+/// Convolutions whose groups are no wider than a vector. The shape of the weights must be static.
+bool SuitsDepthwiseConv(const Call& call, Target target);
+bool PackDepthwiseConv(const Call& call, Target target, WeightPacker& packer);
+
+class DepthwiseLaunch : public ProductLaunch {
+ public:
+  /// Finds a line of the input by its number. All lines under one window are in use at once.
+  using Source = FunctionRef<const float*(int64_t line)>;
+
+  /// One worker's part of `Run`, for constant float32 weights.
+  virtual void RunLines(const Arguments& arguments, Source source, int64_t begin, int64_t end,
+                        int worker) const = 0;
+
+ protected:
+  using ProductLaunch::ProductLaunch;
+};
+
+std::unique_ptr<DepthwiseLaunch> LaunchDepthwiseConv(const ProductPlan& plan, const Call& call,
+                                                     ThreadPool& pool);
+
+/// The tile that is expected to be fastest, or 0 if none can beat the direct convolution.
+int64_t ChooseWinogradTile(const Call& call, Target target);
+void PackWinogradConv(const Call& call, Target target, int64_t tile, WeightPacker& packer);
+LaunchFactory LaunchWinogradConv;
+
+bool PackConvTranspose(const Call& call, Target target, WeightPacker& packer);
+LaunchFactory LaunchConvTranspose;
+
+LaunchFactory LaunchAttention;
+
+}  // namespace tensorrt::cpu

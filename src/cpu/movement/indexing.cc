@@ -1,0 +1,127 @@
+// Gather and Scatter, and the primitives that make indices.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstring>
+#include <numeric>
+
+#include "base/error.h"
+#include "cpu/launches.h"
+#include "cpu/loops.h"
+#include "cpu/vector/scalar_math.h"
+
+namespace tensorrt::cpu {
+namespace {
+
+/// An int32 or int64 tensor of positions along an axis.
+struct Indices {
+  /// Throws unless the first `count` are in range.
+  void Check(std::string_view primitive, int64_t count) const {
+    for (int64_t i = 0; i < count; ++i) {
+      if (Raw(i) >= -extent && Raw(i) < extent) continue;
+      Fail(ErrorCode::kInvalidArgument, "{}: index {} is out of range for an axis of {} elements",
+           primitive, Raw(i), extent);
+    }
+  }
+
+  int64_t Raw(int64_t i) const {
+    return is_wide ? static_cast<const int64_t*>(data)[i] : static_cast<const int32_t*>(data)[i];
+  }
+  int64_t operator[](int64_t i) const { return Raw(i) + (Raw(i) < 0 ? extent : 0); }
+
+  const void* data;
+  bool is_wide;
+  int64_t extent;
+};
+
+// `kBytes` is `row_bytes`, or 0 for any size.
+template <size_t kBytes>
+void GatherRows(const std::byte* from, Indices indices, int64_t begin, int64_t end,
+                int64_t row_bytes, std::byte* to) {
+  const int64_t bytes = kBytes != 0 ? kBytes : row_bytes;
+  for (int64_t i = begin; i < end; ++i) {
+    std::memcpy(to + i * bytes, from + indices[i] * bytes, bytes);
+  }
+}
+
+template <typename T>
+void CombineRow(op::ScatterKind kind, const void* updates, int64_t length, void* row) {
+  const T* from = static_cast<const T*>(updates);
+  T* to = static_cast<T*>(row);
+  for (int64_t i = 0; i < length; ++i) {
+    to[i] = kind == op::ScatterKind::kAdd   ? ScalarSum(to[i], from[i])
+            : kind == op::ScatterKind::kMul ? ScalarProduct(to[i], from[i])
+            : kind == op::ScatterKind::kMin ? ScalarMin(to[i], from[i])
+                                            : ScalarMax(to[i], from[i]);
+  }
+}
+
+}  // namespace
+
+std::unique_ptr<Launch> SpecializeGather(const Call& call, const Machine& machine) {
+  const AxisSplit split = SplitAt(call.inputs[0], call.op.As<op::Gather>()->axis);
+  const int64_t count = ElementCount(call.inputs[1].Shape());
+  const bool is_wide = call.inputs[1].type.dtype == DType::kInt64;
+  const int64_t row_bytes = split.inner * SizeOf(call.inputs[0].type.dtype);
+  const auto gather = row_bytes == 1   ? GatherRows<1>
+                      : row_bytes == 4 ? GatherRows<4>
+                      : row_bytes == 8 ? GatherRows<8>
+                                       : GatherRows<0>;
+  return MakeLaunch("gather", machine, 0, [=](const Arguments& arguments, ThreadPool& pool) {
+    const Indices indices{arguments.inputs[1].As<std::byte>(), is_wide, split.extent};
+    indices.Check("gather", count);
+    const std::byte* from = arguments.inputs[0].As<std::byte>();
+    std::byte* to = arguments.outputs[0].As<std::byte>();
+    const auto gather_range = [&](int64_t begin, int64_t end, int) {
+      for (int64_t outer = begin / count; outer * count < end; ++outer) {
+        const int64_t first = outer * count;
+        gather(from + outer * split.extent * row_bytes, indices, std::max(begin, first) - first,
+               std::min(count, end - first), row_bytes, to + first * row_bytes);
+      }
+    };
+    pool.ParallelRanges(split.outer * count, row_bytes / 4 + 4, gather_range);
+  });
+}
+
+std::unique_ptr<Launch> SpecializeScatter(const Call& call, const Machine& machine) {
+  const op::ScatterKind kind = call.op.As<op::Scatter>()->kind;
+  const DType dtype = call.inputs[0].type.dtype;
+  const AxisSplit split = SplitAt(call.inputs[0], 0);
+  const int64_t count = ElementCount(call.inputs[1].Shape());
+  const int64_t row_bytes = split.inner * SizeOf(dtype);
+  const auto combine = VisitArithmetic(dtype, []<typename T>(T) { return &CombineRow<T>; });
+  return MakeLaunch("scatter", machine, 0, [=](const Arguments& arguments, ThreadPool& pool) {
+    const Indices indices{arguments.inputs[1].As<std::byte>(), true, split.extent};
+    indices.Check("scatter", count);
+    const std::byte* data = arguments.inputs[0].As<std::byte>();
+    std::byte* to = arguments.outputs[0].As<std::byte>();
+    pool.ParallelRanges(split.extent, row_bytes / 4, [&](int64_t begin, int64_t end, int) {
+      std::memcpy(to + begin * row_bytes, data + begin * row_bytes, (end - begin) * row_bytes);
+    });
+    for (int64_t i = 0; i < count; ++i) {
+      const std::byte* update = arguments.inputs[2].As<std::byte>() + i * row_bytes;
+      if (kind == op::ScatterKind::kReplace) {
+        std::memcpy(to + indices[i] * row_bytes, update, row_bytes);
+      } else {
+        combine(kind, update, split.inner, to + indices[i] * row_bytes);
+      }
+    }
+  });
+}
+
+std::unique_ptr<Launch> SpecializeIota(const Call& call, const Machine& machine) {
+  const int64_t count = ElementCount(call.outputs[0].Shape());
+  return MakeLaunch("iota", machine, 0, [count](const Arguments& arguments, ThreadPool&) {
+    int64_t* to = arguments.outputs[0].As<int64_t>();
+    std::iota(to, to + count, int64_t{0});
+  });
+}
+
+std::unique_ptr<Launch> SpecializeDimValues(const Call& call, const Machine& machine) {
+  const Extents values = ToExtents(call.op.As<op::DimValues>()->values);
+  return MakeLaunch("dim_values", machine, 0, [values](const Arguments& arguments, ThreadPool&) {
+    std::copy(values.begin(), values.end(), arguments.outputs[0].As<int64_t>());
+  });
+}
+
+}  // namespace tensorrt::cpu

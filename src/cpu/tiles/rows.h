@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "cpu/tiles/panel.h"
+
+// Passes that feed the panel kernels, and finish their sums.
+
+namespace tensorrt::cpu {
+
+/// A matrix of words, [depth, columns], at any address. Strides are in words.
+struct WordMatrix {
+  const void* data;
+  int64_t depth;
+  int64_t columns;
+  int64_t depth_stride;
+  int64_t column_stride;
+};
+
+/// out = clamp((sum - column_offset - row_sum * column_zero) * scale + bias + residual), and
+/// without a scale just the int32 in brackets. Arrays by column are padded to whole vectors.
+struct Rescaling {
+  int64_t rows = 0;
+  int64_t columns = 0;
+  const float* sums = nullptr;
+  int64_t sum_stride = 0;
+  const int32_t* column_offsets = nullptr;  ///< Null if the sums are floats already.
+  const int32_t* column_zeros = nullptr;    ///< Null, as are `row_sums`, if all are 0.
+  const int32_t* row_sums = nullptr;
+  const float* scales = nullptr;
+  const float* bias = nullptr;
+  const float* residual = nullptr;
+  int64_t residual_stride = 0;
+  float* out = nullptr;
+  int64_t out_stride = 0;
+  ClampRange clamp = kNoClamp;
+};
+
+/// A block of attention scores, padded to whole vectors, and the state of each row's softmax, in
+/// arrays that are padded likewise.
+struct ScoreBlock {
+  int64_t rows = 0;
+  int64_t columns = 0;
+  float* scores = nullptr;
+  int64_t stride = 0;
+  float scale = 1;
+  const float* mask = nullptr;
+  int64_t mask_stride = 0;
+  bool mask_repeats = false;  ///< Along each row.
+  float replacing_mask = 0;   ///< As in `op::Attention`.
+
+  float* maxima = nullptr;   ///< Of the scores so far.
+  float* sums = nullptr;     ///< Of their exponentials, relative to the maxima.
+  float* factors = nullptr;  ///< Receives what earlier exponentials shrink by, as the maxima rise.
+};
+
+struct RowKernels {
+  /// Writes each of the matrix's rows `stride` words after the last, padded with zeros to vectors.
+  void (*pack)(const WordMatrix& matrix, float* panel, int64_t stride);
+
+  /// Flips the bits of `flip` in each byte, and widens it without sign to `size`: 1, 2 or 4 bytes.
+  void (*widen)(const uint8_t* from, int64_t count, uint8_t flip, int64_t size, std::byte* to);
+
+  /// Joins three planes, `stride` floats apart, into `count` pixels. `count` is a vector or more.
+  void (*interleave3)(const float* planes, int64_t stride, int64_t count, float* pixels);
+
+  /// (byte ^ flip) - zero, as floats.
+  void (*to_floats)(const uint8_t* from, int64_t count, uint8_t flip, int32_t zero, float* to);
+
+  void (*rescale)(const Rescaling& rescaling);
+
+  /// Replaces each score by exp(score * scale + mask - maximum).
+  void (*exponentiate)(const ScoreBlock& block);
+
+  void (*scale_rows)(float* first, int64_t stride, int64_t rows, int64_t columns,
+                     const float* factors);
+};
+
+const RowKernels& RowKernelsFor(Target target);
+
+}  // namespace tensorrt::cpu

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "cpu/vector/target.h"
+
+// The inner loops that are compiled for each target. Sizes and strides count elements.
+
+namespace tensorrt::cpu {
+
+struct CopyBlock {
+  const void* from;
+  int64_t from_row_stride;
+  int64_t from_column_stride;
+  void* to;
+  int64_t to_row_stride;
+  int64_t to_column_stride;
+  int64_t rows;
+  int64_t columns;
+};
+
+using CopyFunction = void (*)(const CopyBlock& block);
+
+/// Up to three nested loops over the positions whose elements are combined.
+struct Taps {
+  std::array<int64_t, 3> counts{1, 1, 1};
+  std::array<int64_t, 3> strides{};
+
+  /// Windows of the same shape, side by side. Their results follow each other.
+  int64_t windows = 1;
+  int64_t window_stride = 0;
+};
+
+/// Combines the taps that start at each of `columns` neighbouring elements, and divides by
+/// `divisor`.
+using CombineFunction = void (*)(const void* from, const Taps& taps, int64_t columns,
+                                 int64_t divisor, void* to);
+
+struct NormalizeRows {
+  const float* from;
+  const float* scale;  ///< May be null, as may the bias.
+  const float* bias;
+  float* to;
+  int64_t rows;
+  int64_t columns;
+  float epsilon;
+  bool subtract_mean;
+};
+
+/// Output i is the sum over t < taps of weights[k] times the run at offsets[k], where k is
+/// i * taps + t.
+struct BlendTable {
+  const int32_t* offsets;  ///< In runs.
+  const float* weights;
+  int64_t outputs;
+  int64_t taps;
+};
+
+struct PixelRow {
+  const uint8_t* from;
+  int channels;  ///< 3 or 4.
+  float* to;
+  int64_t plane_stride;  ///< From one output channel to the next; 1 interleaves them.
+  int64_t width;
+  std::array<float, 3> mean;
+  std::array<float, 3> scale;
+};
+
+struct Microkernels {
+  /// Of any 4-byte elements. Both column strides are 1.
+  CopyFunction copy_rows;
+  /// Of any 4-byte elements. `from_row_stride` and `to_column_stride` are 1.
+  CopyFunction transpose;
+
+  CombineFunction sum, product, min, max;
+
+  void (*softmax_row)(const float* from, int64_t extent, bool log, float* to);
+  /// Over `extent` rows that are `stride` apart, for each of `columns` columns.
+  void (*softmax_columns)(const float* from, int64_t extent, int64_t stride, int64_t columns,
+                          bool log, float* to);
+  void (*normalize)(const NormalizeRows& rows);
+
+  /// Weighted sums of runs of `length` floats.
+  void (*blend)(const float* from, const BlendTable& table, int64_t length, float* to);
+  /// The same for a length of 1, but with k as t * outputs + i. `from` has 64 bytes to spare.
+  void (*blend_points)(const float* from, const BlendTable& table, float* to);
+
+  void (*unpack_pixels)(const PixelRow& row);
+};
+
+const Microkernels& MicrokernelsFor(Target target);
+
+}  // namespace tensorrt::cpu

@@ -1,0 +1,38 @@
+#include "cpu/vector/target.h"
+
+#include "base/error.h"
+#include "cpu/vector/dispatch.h"
+
+// After the configuration in cpu/vector/dispatch.h.
+#include <hwy/detect_targets.h>
+
+namespace tensorrt::cpu {
+
+std::vector<Target> SupportedTargets() {
+  std::vector<Target> targets;
+#if HWY_ARCH_X86
+  __builtin_cpu_init();  // An executor may be created by a static constructor.
+  if (!__builtin_cpu_supports("sse4.2")) {
+    Fail(ErrorCode::kUnsupported, "the CPU kernels need SSE4.2, which this processor lacks");
+  }
+  // Every processor with these three has BMI and F16C too.
+  const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+                    __builtin_cpu_supports("bmi2");
+  const bool avx512 = avx2 && __builtin_cpu_supports("avx512vl") &&
+                      __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw");
+  constexpr int64_t kOptional = HWY_TARGETS & ~HWY_STATIC_TARGET;
+  if (avx512 && (kOptional & HWY_AVX3) != 0) targets.push_back(Target::kAvx512);
+  if (avx2 && (kOptional & HWY_AVX2) != 0) targets.push_back(Target::kAvx2);
+#endif
+  targets.push_back(Target::kBaseline);
+  return targets;
+}
+
+std::string_view NameOf(Target target) {
+  if (target == Target::kAvx512 || HWY_STATIC_TARGET == HWY_AVX3) return "avx512";
+  if (target == Target::kAvx2 || HWY_STATIC_TARGET == HWY_AVX2) return "avx2";
+  if (HWY_STATIC_TARGET == HWY_EMU128) return "scalar";
+  return HWY_ARCH_X86 ? "sse4" : HWY_ARCH_ARM ? "neon" : "simd128";
+}
+
+}  // namespace tensorrt::cpu

@@ -1,0 +1,86 @@
+// Names and helpers for vector code. Compiled once per target: see cpu/vector/dispatch.h.
+
+#if defined(TENSORRT_CPU_VECTOR_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef TENSORRT_CPU_VECTOR_INL_H_
+#undef TENSORRT_CPU_VECTOR_INL_H_
+#else
+#define TENSORRT_CPU_VECTOR_INL_H_
+#endif
+
+#include <cstdint>
+
+#include "cpu/vector/dispatch.h"
+
+// After the configuration in cpu/vector/dispatch.h.
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace tensorrt::cpu::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+using FloatTag = hn::ScalableTag<float>;
+using IntTag = hn::RebindToSigned<FloatTag>;
+using Floats = hn::Vec<FloatTag>;
+using Ints = hn::Vec<IntTag>;
+
+inline constexpr int64_t kLanes = hn::MaxLanes(FloatTag());
+
+HWY_INLINE Floats Splat(float value) { return hn::Set(FloatTag(), value); }
+HWY_INLINE Floats LoadAll(const float* from) { return hn::LoadU(FloatTag(), from); }
+HWY_INLINE void StoreAll(Floats values, float* to) { hn::StoreU(values, FloatTag(), to); }
+
+/// Reads only the first `count` lanes, from 1 to `kLanes`. The others are 0.
+HWY_INLINE Floats LoadFirst(const float* from, int64_t count) {
+  const FloatTag d;
+#if HWY_TARGET == HWY_AVX3
+  return hn::MaskedLoad(hn::FirstN(d, count), d, from);
+#elif HWY_TARGET == HWY_AVX2
+  // Highway's masked load reads the whole vector on this target.
+  return Floats{_mm256_maskload_ps(from, hn::VecFromMask(IntTag(), FirstN(IntTag(), count)).raw)};
+#else
+  HWY_ALIGN const float lanes[] = {from[0], count > 1 ? from[1] : 0, count > 2 ? from[2] : 0,
+                                   count > 3 ? from[3] : 0};
+  return hn::Load(d, lanes);
+#endif
+}
+
+/// Writes only the first `count` lanes, from 1 to `kLanes`.
+HWY_INLINE void StoreFirst(Floats values, float* to, int64_t count) {
+  const FloatTag d;
+#if HWY_TARGET == HWY_AVX3
+  hn::BlendedStore(values, hn::FirstN(d, count), d, to);
+#elif HWY_TARGET == HWY_AVX2
+  _mm256_maskstore_ps(to, hn::VecFromMask(IntTag(), FirstN(IntTag(), count)).raw, values.raw);
+#else
+  HWY_ALIGN float lanes[kLanes];
+  hn::Store(values, d, lanes);
+  to[0] = lanes[0];
+  if (count > 1) to[1] = lanes[1];
+  if (count > 2) to[2] = lanes[2];
+  if (count > 3) to[3] = lanes[3];
+#endif
+}
+
+HWY_INLINE float SumOf(Floats values) { return hn::GetLane(hn::SumOfLanes(FloatTag(), values)); }
+HWY_INLINE float MaxOf(Floats values) { return hn::GetLane(hn::MaxOfLanes(FloatTag(), values)); }
+
+/// A NaN in `x` stays, which Highway's Min and Max promise on no target but do on x86.
+HWY_INLINE Floats AtLeast(Floats x, Floats low) {
+  return HWY_ARCH_X86 ? hn::Max(low, x) : hn::IfThenElse(hn::Lt(x, low), low, x);
+}
+HWY_INLINE Floats AtMost(Floats x, Floats high) {
+  return HWY_ARCH_X86 ? hn::Min(high, x) : hn::IfThenElse(hn::Gt(x, high), high, x);
+}
+HWY_INLINE Floats Between(Floats x, Floats low, Floats high) {
+  return AtMost(AtLeast(x, low), high);
+}
+
+/// A NaN in either operand gives NaN.
+HWY_INLINE Floats Maximum(Floats a, Floats b) { return IfThenElse(IsNaN(b), b, AtLeast(a, b)); }
+HWY_INLINE Floats Minimum(Floats a, Floats b) { return IfThenElse(IsNaN(b), b, AtMost(a, b)); }
+
+}  // namespace tensorrt::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,62 @@
+#include "gpu/backend.h"
+
+#include "gpu/context.h"
+#include "gpu/convolution/conv_pair.h"
+#include "gpu/dispatch.h"
+#include "gpu/matmul/products.h"
+#include "gpu/matmul/row_norm.h"
+#include "gpu/simple_kernels.h"
+
+namespace tensorrt::gpu {
+namespace {
+
+class GpuBackend final : public Backend {
+ public:
+  GpuBackend(std::unique_ptr<Driver> driver, const ExecutorOptions& options)
+      : context_(std::move(driver), options) {}
+
+  DLDevice Device() const override { return context_.GetDriver().Device(); }
+
+  // Kernels load four floats at once.
+  int64_t Alignment() const override { return 16; }
+
+  std::string WhyUnsupported(const Call& call) const override {
+    if (std::string why = WhyTooLarge(call); !why.empty()) return why;
+    return IsProduct(call.op) ? WhyProductUnsupported(context_, call)
+                              : WhyGeneralUnsupported(context_, call);
+  }
+
+  std::optional<Call> Claim(const Call& first, const Call& second) const override {
+    if (std::optional<Call> pair = op::JoinPair(first, second)) {
+      return PairPaysOff(context_.Info(), *pair) ? pair : std::nullopt;
+    }
+    std::optional<Call> both = JoinNorm(first, second);
+    return both && NormPaysOff(context_.Info(), *both) ? both : std::nullopt;
+  }
+
+  FormatChoice ChooseFormats(const Call& call, Readers readers) const override {
+    return IsProduct(call.op) ? ChooseProductFormats(context_, call, readers)
+                              : ChooseGeneralFormats(context_, call, readers);
+  }
+
+  std::unique_ptr<Kernel> Prepare(const Call& call, WeightPacker& packer) const override {
+    return IsProduct(call.op) ? PrepareProduct(context_, call, packer)
+                              : PrepareGeneral(context_, call);
+  }
+
+  std::unique_ptr<Queue> CreateQueue() const override { return context_.GetDriver().CreateQueue(); }
+
+  int ProgramsCompiled() const override { return context_.GetDriver().ProgramsCompiled(); }
+
+ private:
+  Context context_;
+};
+
+}  // namespace
+
+std::shared_ptr<Backend> CreateBackend(std::unique_ptr<Driver> driver,
+                                       const ExecutorOptions& options) {
+  return std::make_shared<GpuBackend>(std::move(driver), options);
+}
+
+}  // namespace tensorrt::gpu

@@ -1,0 +1,129 @@
+#include "gpu/matmul/products.h"
+
+#include <fmt/core.h>
+
+#include "gpu/context.h"
+#include "gpu/convolution/conv_pair.h"
+#include "gpu/layouts/half_range.h"
+#include "gpu/layouts/image_view.h"
+#include "gpu/matmul/normalized_matmul.h"
+#include "gpu/matmul/problem.h"
+#include "gpu/tuning/varied_kernel.h"
+
+namespace tensorrt::gpu {
+namespace {
+
+Format AsPlain(const Format& format) { return {.half = format.half}; }
+
+// Packed pixels serve a grouped convolution only if no slice, and no padding, belongs to two groups
+// or to none.
+bool GroupsAllow(const Call& call, const Operand& operand, const Format& format) {
+  const int64_t groups = GroupsOf(call.op);
+  if (groups == 1 || IsDepthwise(call)) return true;
+  const Dim& channels = operand.type.shape[1];
+  return channels.IsStatic() && channels.Value() / groups % 4 == 0 &&
+         channels.Value() % format.block == 0;
+}
+
+Format UsableFormat(const Call& call, const Operand& operand, const Format& format) {
+  const bool is_usable = HasPackedPixels(format) && operand.type.dtype == DType::kFloat32 &&
+                         GroupsAllow(call, operand, format);
+  return is_usable ? format : AsPlain(format);
+}
+
+// A network's input, with its three or four channels, is read as it is. Other plain data is worth
+// converting if each element will be read many times.
+Format DataFormat(const FormatPolicy& policy, const Call& call, const op::Window& window) {
+  const Operand& data = call.inputs[op::kData];
+  const Dim& channels = data.type.shape[1];
+  const bool converts =
+      data.format.layout == Layout::kPlain && data.type.dtype == DType::kFloat32 &&
+      !(channels.IsStatic() && channels.Value() <= 4) &&
+      (policy.WantsTextures() || policy.WantsHalf() || ElementCount(window.size) > 1);
+  if (converts) {
+    const Format packed = policy.Activation(data.type).format;
+    if (GroupsAllow(call, data, packed)) return packed;
+  }
+  return UsableFormat(call, data, data.format);
+}
+
+FormatChoice ChooseLayouts(const FormatPolicy& policy, const Call& call, Readers readers) {
+  const Operand& output = call.outputs[0];
+  if (call.op.Is<op::ConvPair>()) {
+    NotedFormat wanted = policy.ActivationFor(output.type, readers);
+    FormatChoice choice{
+        std::vector<Format>(call.inputs.size()), {wanted.format}, std::move(wanted.note)};
+    choice.inputs[op::kData] = call.inputs[op::kData].format;
+    return choice;
+  }
+  const bool is_float = output.type.dtype == DType::kFloat32;
+  FormatChoice choice{
+      .outputs = std::vector(call.outputs.size(), is_float ? policy.Plain(readers) : Format{})};
+  for (size_t i = 0; i < call.inputs.size(); ++i) {
+    const bool may_be_half = call.op.Is<op::Attention>() || i <= op::kWeights || i == op::kResidual;
+    choice.inputs.push_back(may_be_half ? AsPlain(call.inputs[i].format) : Format{});
+  }
+  const op::Window* window = WindowOf(call.op);
+  if (window == nullptr) return choice;
+
+  choice.inputs[op::kData] = DataFormat(policy, call, *window);
+  if (call.Has(op::kResidual)) {
+    const Operand& residual = call.inputs[op::kResidual];
+    choice.inputs[op::kResidual] = UsableFormat(call, residual, residual.format);
+  }
+  if (is_float) {
+    NotedFormat wanted = policy.ActivationFor(output.type, readers);
+    choice.outputs[0] = UsableFormat(call, output, wanted.format);
+    choice.note = IsTexture(wanted.format.scope) && choice.outputs[0] != wanted.format
+                      ? "its groups do not hold whole texels"
+                      : std::move(wanted.note);
+  }
+  return choice;
+}
+
+// Sums that pass the range of half fail the run. What is fused into them, and the scale that has
+// gone into their weights, must not be the cause.
+bool SuitsHalf(const Call& call) {
+  if (call.op.Is<op::Attention>()) return true;
+  const Call product = call.op.Is<op::ConvPair>() ? op::SplitPair(call)[1] : WithoutNorm(call);
+  return EpilogueFitsHalf(product) && WeightsFitHalf(product.inputs[op::kWeights]);
+}
+
+}  // namespace
+
+bool IsProduct(const Op& op) {
+  return op.Activation() != nullptr || op.Is<op::ConvPair>() || op.Is<NormalizedMatMul>() ||
+         op.Is<op::Attention>();
+}
+
+std::string WhyProductUnsupported(const Context& context, const Call& call) {
+  if (call.inputs[0].type.dtype == DType::kFloat64 && !context.Info().has_float64) {
+    return "the device has no float64";
+  }
+  if (call.op.Is<op::ConvPair>() && !CanRunPair(context.Info(), call)) {
+    return "no kernel joins these two convolutions";
+  }
+  if (call.op.Is<op::MatMul>() && call.outputs[0].type.shape.size() > kMaxBatchAxes + 2 &&
+      call.IsStatic() && BatchOf(call).shape.size() > kMaxBatchAxes) {
+    return fmt::format("its matrices broadcast over more than {} axes", kMaxBatchAxes);
+  }
+  return {};
+}
+
+FormatChoice ChooseProductFormats(const Context& context, const Call& call, Readers readers) {
+  FormatChoice choice = ChooseLayouts(context.Formats(), call, readers);
+  choice.outputs[0].half = choice.outputs[0].half && SuitsHalf(call);
+  return choice;
+}
+
+std::unique_ptr<Kernel> PrepareProduct(const Context& context, const Call& call,
+                                       WeightPacker& packer) {
+  if (call.op.Is<op::ConvPair>()) return CreatePairKernel(context, call);
+  std::unique_ptr<VariedKernel> kernel = call.op.Is<op::Attention>()
+                                             ? CreateAttentionKernel(context)
+                                             : CreateProductKernel(context, call, packer);
+  kernel->RequestLikeliest(call);
+  return kernel;
+}
+
+}  // namespace tensorrt::gpu

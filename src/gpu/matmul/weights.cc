@@ -1,0 +1,228 @@
+#include "gpu/matmul/weights.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+#include <vector>
+
+#include "base/arithmetic.h"
+#include "base/scalar.h"
+#include "gpu/context.h"
+#include "gpu/convolution/winograd.h"
+
+namespace tensorrt::gpu {
+namespace {
+
+template <typename T>
+const T* ElementsOf(const NDArray& array) {
+  return reinterpret_cast<const T*>(static_cast<const std::byte*>(array->data) +
+                                    array->byte_offset);
+}
+
+bool SuitsTensorCores(const Context& context, const Call& call, const WeightShape& shape) {
+  return context.Info().compute_capability >= 80 && !context.Formats().WantsTextures() &&
+         !call.op.Is<op::ConvTranspose>() &&
+         (shape.groups == 1 || (shape.channels % 8 == 0 && shape.columns >= 8));
+}
+
+// In every order, an element's index is the sum of a part for its column and one for its channel
+// and tap.
+class Arrangement {
+ public:
+  Arrangement(WeightOrder order, const WeightShape& shape)
+      : order_(order),
+        shape_(shape),
+        tap_size_(4 * SlicesPerTap(order, shape.channels)),
+        depth_(RoundUp(shape.taps * tap_size_, order == WeightOrder::kFragments ? 32 : 4)) {}
+
+  Extents Shape() const {
+    if (order_ == WeightOrder::kDepthwise) return {shape_.taps, CeilDiv(shape_.groups, 4), 1, 1, 4};
+    if (order_ == WeightOrder::kFragments) {
+      return {shape_.groups * CeilDiv(shape_.columns, 32), depth_ / 32, 32, 32};
+    }
+    return {shape_.groups * CeilDiv(shape_.columns, 4), depth_, 1, 1, 4};
+  }
+
+  int64_t ColumnPart(int64_t group, int64_t column) const {
+    if (order_ == WeightOrder::kDepthwise) return group;
+    if (order_ == WeightOrder::kSlices) {
+      return (group * CeilDiv(shape_.columns, 4) + column / 4) * depth_ * 4 + column % 4;
+    }
+    const int64_t panel = group * CeilDiv(shape_.columns, 32) + column / 32;
+    return panel * depth_ * 32 + column / 2 % 2 * 256 + column % 32 / 4 * 32 + column % 2 * 2;
+  }
+
+  int64_t ChannelPart(int64_t tap, int64_t channel) const {
+    if (order_ == WeightOrder::kDepthwise) return tap * RoundUp(shape_.groups, 4);
+    const int64_t k = tap * tap_size_ + channel;
+    if (order_ == WeightOrder::kSlices) return 4 * k;
+    return k / 32 * 1024 + k / 4 % 2 * 512 + k % 32 / 8 * 8 + k / 2 % 2 * 4 + k % 2;
+  }
+
+ private:
+  WeightOrder order_;
+  const WeightShape& shape_;
+  int64_t tap_size_;
+  int64_t depth_;
+};
+
+template <typename To, typename From, typename Convert>
+void Rearrange(const WeightShape& shape, const Arrangement& arrangement, const From* from, To* to,
+               Convert convert) {
+  std::fill_n(to, ElementCount(arrangement.Shape()), To{});
+  std::vector<std::pair<int64_t, int64_t>> moves;
+  for (int64_t channel = 0; channel < shape.channels; ++channel) {
+    for (int64_t tap = 0; tap < shape.taps; ++tap) {
+      moves.emplace_back(channel * shape.channel_stride + tap,
+                         arrangement.ChannelPart(tap, channel));
+    }
+  }
+  for (int64_t group = 0; group < shape.groups; ++group) {
+    for (int64_t column = 0; column < shape.columns; ++column) {
+      const From* source = from + group * shape.GroupStride() + column * shape.column_stride;
+      To* target = to + arrangement.ColumnPart(group, column);
+      for (const auto& [was, is] : moves) target[is] = convert(source[was]);
+    }
+  }
+}
+
+// The kernels expect the first axis down a texture and the second across it.
+void PreferTexture(const Context& context, Packing& packing) {
+  NotedFormat choice = context.Formats().ScopeOf(ToDims(packing.shape));
+  if (choice.format.scope == MemoryScope::kTextureWeight) packing.scope = choice.format.scope;
+  packing.note = std::move(choice.note);
+}
+
+void PackBias(const Context& context, const Call& call, WeightPacker& packer, Packing& packing) {
+  const int64_t count = call.inputs[op::kBias].Shape()[0];
+  const int64_t groups = GroupsOf(call.op);
+  if (groups > 1 && count / groups % 4 != 0 && !IsDepthwise(call)) return;
+
+  packing = {.name = "bias", .shape = {1, CeilDiv(count, 4), 1, 1, 4}};
+  PreferTexture(context, packing);
+  if (!IsTexture(packing.scope) && packing.note.empty()) return;
+  packer.Pack(op::kBias, packing, [&](void* memory) {
+    auto* to = static_cast<float*>(memory);
+    std::fill_n(to, RoundUp(count, 4), 0.0f);
+    std::copy_n(ElementsOf<float>(call.inputs[op::kBias].constant), count, to);
+  });
+}
+
+bool CanPack(const Call& call) {
+  if (!call.IsConstant(op::kWeights) || call.op.Is<op::BlockMatMul>()) return false;
+  const Operand& weights = call.inputs[op::kWeights];
+  if (weights.type.dtype != DType::kFloat32 && SizeOf(weights.type.dtype) != 1) return false;
+  // A MatMul with several matrices reads them as they are.
+  const WeightShape shape(call);
+  const int64_t count = ElementCount(weights.Shape());
+  return count > 0 && count == shape.groups * shape.GroupStride();
+}
+
+}  // namespace
+
+WeightShape::WeightShape(const Call& call) : groups(GroupsOf(call.op)) {
+  const Extents shape = call.inputs[op::kWeights].Shape();
+  if (const auto* matmul = call.op.As<op::MatMul>()) {
+    channels = shape[shape.size() - 2];
+    columns = shape.back();
+    if (matmul->transpose_weights) std::swap(channels, columns);
+    column_stride = matmul->transpose_weights ? channels : 1;
+    channel_stride = matmul->transpose_weights ? 1 : columns;
+    return;
+  }
+  taps = ElementCount(std::span(shape).subspan(2));
+  const bool transposed = call.op.Is<op::ConvTranspose>();
+  columns = transposed ? shape[1] : shape[0] / groups;
+  channels = transposed ? shape[0] / groups : shape[1];
+  column_stride = transposed ? taps : channels * taps;
+  channel_stride = transposed ? columns * taps : taps;
+}
+
+const op::Window* WindowOf(const Op& op) {
+  if (const auto* conv = op.As<op::Conv>()) return &conv->window;
+  if (const auto* conv = op.As<op::ConvTranspose>()) return &conv->window;
+  return nullptr;
+}
+
+int64_t GroupsOf(const Op& op) {
+  if (const auto* conv = op.As<op::Conv>()) return conv->groups;
+  if (const auto* conv = op.As<op::ConvTranspose>()) return conv->groups;
+  return 1;
+}
+
+bool IsDepthwise(const Call& call) {
+  // The kernel keeps a line of the window in registers.
+  constexpr int64_t kWidestWindow = 32;
+  const auto* conv = call.op.As<op::Conv>();
+  const Dims& weights = call.inputs[op::kWeights].type.shape;
+  return conv != nullptr && conv->groups > 1 && weights[0] == conv->groups && weights[1] == 1 &&
+         conv->window.size.back() <= kWidestWindow;
+}
+
+bool WeightsFitHalf(const Operand& weights) {
+  if (!weights.constant.Defined() || weights.type.dtype != DType::kFloat32) return true;
+  constexpr uint32_t kHighest = 0x477fe000;  // 65504
+  constexpr uint32_t kSmall = 0x39800000;    // 2^-12
+  const auto* bits = ElementsOf<uint32_t>(weights.constant);
+  uint32_t largest = 0;
+  for (int64_t i = ElementCount(weights.Shape()); i-- > 0;) {
+    largest = std::max(largest, bits[i] & 0x7fffffff);
+  }
+  return largest <= kHighest && (largest >= kSmall || largest == 0);
+}
+
+int64_t SlicesPerTap(WeightOrder order, int64_t channels) {
+  const int64_t slices = CeilDiv(channels, 4);
+  // A lane of a tensor core takes two slices, which one load fetches if they share a tap.
+  return order == WeightOrder::kFragments && slices > 1 ? RoundUp(slices, 2) : slices;
+}
+
+PackedWeights PackWeights(const Context& context, const Call& call, WeightPacker& packer) {
+  PackedWeights packed;
+  if (call.IsConstant(op::kBias)) PackBias(context, call, packer, packed.bias);
+  if (!CanPack(call)) return packed;
+
+  const Operand& weights = call.inputs[op::kWeights];
+  const WeightShape shape(call);
+  Packing& packing = packed.weights;
+  if (SuitsWinograd(context, call)) {
+    packed.order = WeightOrder::kWinograd;
+    packing = PackWinogradWeights(call, packer);
+    return packed;
+  }
+
+  const bool is_float = weights.type.dtype == DType::kFloat32;
+  const bool is_half = is_float && context.Formats().WantsHalf() && WeightsFitHalf(weights);
+  packed.order = IsDepthwise(call)                                   ? WeightOrder::kDepthwise
+                 : is_half && SuitsTensorCores(context, call, shape) ? WeightOrder::kFragments
+                                                                     : WeightOrder::kSlices;
+  const Arrangement arrangement(packed.order, shape);
+  packing = {.name = fmt::format("order {}, {} groups, columns {} apart",
+                                 static_cast<int>(packed.order), shape.groups, shape.column_stride),
+             .shape = arrangement.Shape(),
+             .dtype = is_half ? DType::kFloat16 : weights.type.dtype};
+
+  // On Adreno, float32 weights of a window that is both wide and high do better in a buffer.
+  const op::Window* window = WindowOf(call.op);
+  const bool is_wide_and_high =
+      window != nullptr && window->size.back() > 1 && window->size[window->size.size() - 2] > 1;
+  if (is_half || (is_float && !is_wide_and_high)) PreferTexture(context, packing);
+
+  packer.Pack(op::kWeights, packing, [&](void* to) {
+    const auto same = [](auto value) { return value; };
+    if (!is_float) {
+      Rearrange(shape, arrangement, ElementsOf<uint8_t>(weights.constant),
+                static_cast<uint8_t*>(to), same);
+    } else if (is_half) {
+      Rearrange(shape, arrangement, ElementsOf<float>(weights.constant), static_cast<uint16_t*>(to),
+                FloatToHalf);
+    } else {
+      Rearrange(shape, arrangement, ElementsOf<float>(weights.constant), static_cast<float*>(to),
+                same);
+    }
+  });
+  return packed;
+}
+
+}  // namespace tensorrt::gpu
