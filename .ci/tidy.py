@@ -139,8 +139,9 @@ def main() -> int:
     build, cache = Path(sys.argv[1]).resolve(), Path(sys.argv[2])
     cache.mkdir(parents=True, exist_ok=True)
     entries = json.loads((build / "compile_commands.json").read_text())
-    ours = {e["file"]: e for e in entries if not Path(e["file"]).is_relative_to(build)}
-    sources = [describe(entry, cache) for entry in ours.values()]
+    files = {Path(entry["file"]): entry for entry in entries}
+    ours = [e for f, e in files.items() if f.is_relative_to(ROOT) and not f.is_relative_to(build)]
+    sources = [describe(entry, cache) for entry in ours]
     pending = [source for source in sources if not source.stamp.exists()]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         clean = all(list(pool.map(check, make_batches(pending))))

@@ -16,7 +16,7 @@ namespace {
 struct Session {
   Session(const std::string& folder, double seconds)
       : options{.tune_seconds = seconds},
-        disk(folder, {.name = "a device"}),
+        disk(folder, "a device"),
         tuner(options, disk) {}
 
   size_t Choose(const std::string& key, const std::vector<double>& times) {

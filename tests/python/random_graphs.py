@@ -27,7 +27,7 @@ class Tensor:
 
 
 class Generator:
-    """Each step adds an operator, or a pattern that is fused, or returns None if it does not fit."""
+    """Each step adds an operator or a fusable pattern, or returns None if it does not fit."""
 
     def __init__(self, seed: int, dynamic: bool) -> None:
         self.random = np.random.default_rng(seed)
