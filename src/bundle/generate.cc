@@ -9,6 +9,8 @@
 #include "bundle/layout.h"
 #include "bundle/obstacles.h"
 #include "device/host_array.h"
+#include "passes/decompose.h"
+#include "passes/simplify/dead_code.h"
 
 namespace tensorrt::bundle {
 namespace {
@@ -129,9 +131,11 @@ void CheckName(const std::string& name) {
   }
 }
 
-Bundle Generate(const Graph& graph, const std::string& name) {
+Bundle Generate(Graph graph, const std::string& name) {
+  DecomposeNodes(graph, [](const Call& call) { return !HasKernel(call.op); });
+  RemoveDeadCode(graph);
   RejectObstacles(FindObstacles(graph));
-  Schedule schedule = MakeSchedule(graph);
+  Schedule schedule = MakeSchedule(std::move(graph));
   KeepActivationsQuantized(schedule);
 
   KernelSource source;

@@ -19,6 +19,6 @@ struct Bundle {
 void CheckName(const std::string& name);
 
 /// Throws if the graph has obstacles.
-Bundle Generate(const Graph& graph, const std::string& name);
+Bundle Generate(Graph graph, const std::string& name);
 
 }  // namespace tensorrt::bundle

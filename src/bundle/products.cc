@@ -229,22 +229,25 @@ std::string Write(const op::Attention& attention, KernelWriter& w) {
   w.Set("heads", attention.heads.Value());
   w.Set("heads_per_key", attention.heads.Value() / attention.key_heads.Value());
   w.Set("queries", attention.queries.Value());
-  w.Set("keys", attention.keys.Value());
+  w.Set("keys", op::MostKeysOf(w.call));
+  w.Set("ahead", attention.ahead);
+  w.Set("behind", attention.behind);
+  w.Set("hidden_score", RealLiteral(attention.hidden_score));
   w.Set("depth", attention.depth.Value());
   w.Set("value_depth", attention.value_depth.Value());
   w.Set("scale", RealLiteral(attention.scale));
   w.Set("zeroes_masked_rows", attention.zero_masked_rows || attention.keys == 0);
   w.Set("zeroes_nan_rows", attention.zero_nan_rows);
   w.Set("replacing_mask", RealLiteral(attention.ReplacingMask()));
-  std::string index;
-  if (w.call.Has(3)) {
-    const Extents mask = w.call.inputs[3].Shape();
-    Extents strides = RowMajorStrides(mask);
-    for (size_t axis = 0; axis < mask.size(); ++axis) strides[axis] *= mask[axis] == 1 ? 0 : 1;
-    index = fmt::format("batch * {} + head * {} + query * {} + key * {}", strides[0], strides[1],
-                        strides[2], strides[3]);
-  }
-  w.Set("mask", w.Element(3, "mask", index, "0"));
+  const Extents strides = op::MaskStridesOf(w.call);
+  const std::string index = fmt::format("batch * {} + head * {} + query * {} + key * {}",
+                                        strides[0], strides[1], strides[2], strides[3]);
+  w.Set("mask", w.Element(op::kMask, "mask", index, "0"));
+  const bool has_ends = w.call.Has(op::kEnds);
+  const bool ends_vary = has_ends && w.call.inputs[op::kEnds].Shape()[0] > 1;
+  w.Set("end", w.Element(op::kEnds, "ends", ends_vary ? "batch" : "0", "INT32_MAX"));
+  w.Set("first_position", has_ends ? fmt::format("used - {}", attention.queries.Value())
+                                   : std::to_string(attention.first_position.Value()));
   return w.Write("attention");
 }
 

@@ -52,6 +52,7 @@ Specializer* SpecializerOf(const Op& op) {
   if (op.Is<op::Pad>()) return SpecializePad;
   if (op.Is<op::Gather>()) return SpecializeGather;
   if (op.Is<op::Scatter>()) return SpecializeScatter;
+  if (op.Is<op::Append>()) return SpecializeAppend;
   if (op.Is<op::Iota>()) return SpecializeIota;
   if (op.Is<op::DimValues>()) return SpecializeDimValues;
   if (op.Is<op::UnpackPixels>()) return SpecializeUnpackPixels;

@@ -24,6 +24,7 @@ Specializer SpecializeConcat;
 Specializer SpecializePad;
 Specializer SpecializeGather;
 Specializer SpecializeScatter;
+Specializer SpecializeAppend;
 Specializer SpecializeIota;
 Specializer SpecializeDimValues;
 Specializer SpecializeUnpackPixels;

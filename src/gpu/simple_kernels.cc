@@ -19,6 +19,7 @@ const Primitive* FindPrimitive(const Op& op) {
       {op::Pad::kName, &kPad},
       {op::Gather::kName, &kGather},
       {op::Scatter::kName, &kScatter},
+      {op::Append::kName, &kAppend},
       {op::Iota::kName, &kIota},
       {op::DimValues::kName, &kDimValues},
       {op::UnpackPixels::kName, &kUnpackPixels},

@@ -1,6 +1,7 @@
 #include "graph/builder.h"
 
 #include "base/error.h"
+#include "base/scalar.h"
 #include "graph/call.h"
 
 namespace tensorrt {
@@ -43,6 +44,21 @@ ValueId GraphBuilder::Apply(ScalarOp op, std::vector<ValueId> inputs, std::strin
   for (int i = 0; i < ArityOf(op); ++i) args[i] = expr.Input(i, graph_[inputs[i]].type.dtype);
   expr.Apply(op, args[0], args[1], args[2]);
   return Add(op::Elementwise{std::move(expr)}, std::move(inputs), std::move(name));
+}
+
+ValueId GraphBuilder::Number(int64_t value, DType dtype) {
+  const NDArray number = NDArray::Empty({}, ToDLDataType(dtype));
+  StoreInteger(number.GetNativePtr(), dtype, 0, value);
+  return Constant(number);
+}
+
+ValueId GraphBuilder::Part(ValueId input, int axis, int64_t index) {
+  Dims shape = graph_[input].type.shape;
+  op::Slice slice{Dims(shape.size(), 0), Dims(shape.size(), 1), shape};
+  slice.starts[axis] = index;
+  slice.shape[axis] = 1;
+  shape.erase(shape.begin() + axis);
+  return Add(op::Reshape{std::move(shape)}, {Add(std::move(slice), {input})});
 }
 
 void GraphBuilder::Output(std::string name, ValueId value) {

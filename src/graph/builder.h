@@ -25,6 +25,12 @@ class GraphBuilder {
   /// An Elementwise node of one operation.
   ValueId Apply(ScalarOp op, std::vector<ValueId> inputs, std::string name = {});
 
+  /// A constant of rank 0.
+  ValueId Number(int64_t value, DType dtype);
+
+  /// One position along `axis`, which is dropped.
+  ValueId Part(ValueId input, int axis, int64_t index);
+
   /// Makes `value` the next output of the model.
   void Output(std::string name, ValueId value);
 

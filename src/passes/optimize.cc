@@ -42,8 +42,8 @@ class Pipeline {
     Once(
         {rule::FuseNormalize, rule::FuseAttention, rule::SwapHalves, rule::SelectBeforeDequantize});
     Simplify();
-    Once({rule::TransposeWeightsInMatMul, rule::FusePadding, rule::FuseDequantize,
-          rule::KeepWeightsQuantized, rule::FuseIntegerCast, rule::FuseLinear,
+    Once({rule::FuseCausalMask, rule::TransposeWeightsInMatMul, rule::FusePadding,
+          rule::FuseDequantize, rule::KeepWeightsQuantized, rule::FuseIntegerCast, rule::FuseLinear,
           rule::FuseNormalizeAffine, rule::SimplifyMovement});
     folder_.FoldLeftovers();
     Simplify();

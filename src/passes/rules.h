@@ -56,6 +56,11 @@ ValueId FuseNormalizeAffine(Rewriter& rewriter, const Node& node);
 
 ValueId FuseAttention(Rewriter& rewriter, const Node& node);
 
+// ---- fuse/causal_mask.cc ----
+
+/// An attention whose mask hides the future becomes causal, and keeps just the mask's padding.
+ValueId FuseCausalMask(Rewriter& rewriter, const Node& node);
+
 // ---- fuse/merge_projections.cc ----
 
 /// Queries, keys and values that are projected from one tensor come from one MatMul.

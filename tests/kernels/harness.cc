@@ -176,8 +176,8 @@ Tolerance DefaultTolerance(const Call& call) {
   const auto* scatter = op.As<op::Scatter>();
   const bool sums = op.Is<op::Reduce>() || op.Is<op::Scan>() || op.Is<op::Softmax>() ||
                     op.Is<op::Normalize>() || op.Is<op::Attention>() || op.Is<op::Pool>() ||
-                    op.Is<op::Resample>() || op.Is<op::ConvPair>() || op.Is<op::Claimed>() ||
-                    (scatter && scatter->kind != op::ScatterKind::kReplace);
+                    op.Is<op::Resample>() || op.Is<op::ConvPair>() || op.Is<op::Recurrent>() ||
+                    op.Is<op::Claimed>() || (scatter && scatter->kind != op::ScatterKind::kReplace);
   return sums ? kFloatSum : kExact;
 }
 

@@ -214,8 +214,20 @@ void Compute(const op::Attention& op, Operands& io) {
     const int64_t head = index[1];
     const int64_t query = index[2];
     const Scalar* q = row(0, op.q, batch, head, query);
+    int64_t keys = op.keys.Value();
+    int64_t position = op.first_position.Value() + query;
+    if (io.Has(op::kEnds)) {
+      const int64_t end = io.in[op::kEnds].At({batch}).integer;
+      keys = std::min(keys, end);
+      position = end - op.queries.Value() + query;
+    }
+    if (io.Has(3) && io.in[3].shape[3] != 1) keys = std::min(keys, io.in[3].shape[3]);
     std::vector<double> scores;
-    for (int64_t key = 0; key < op.keys.Value(); ++key) {
+    for (int64_t key = 0; key < keys; ++key) {
+      if (key - position > op.ahead || position - key > op.behind) {
+        scores.push_back(op.hidden_score);
+        continue;
+      }
       const Scalar* k = row(1, op.k, batch, head / heads_per_key, key);
       double dot = 0;
       for (int64_t d = 0; d < op.depth.Value(); ++d) dot += q[d].real * k[d].real;
@@ -230,7 +242,7 @@ void Compute(const op::Attention& op, Operands& io) {
     double total = 0;
     for (double score : scores) total += std::exp(score - highest);
     if (op.zero_nan_rows && std::isnan(total)) return;
-    for (int64_t key = 0; key < op.keys.Value(); ++key) {
+    for (int64_t key = 0; key < keys; ++key) {
       const Scalar* v = row(2, op.v, batch, head / heads_per_key, key);
       const double weight = std::exp(scores[key] - highest) / total;
       for (int64_t d = 0; d < op.value_depth.Value(); ++d) {

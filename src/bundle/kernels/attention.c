@@ -1,5 +1,6 @@
 // The softmax runs along with the keys: what is summed so far shrinks whenever a higher score
-// comes, so the scores are never stored. `$mask` reads `batch`, `head`, `query` and `key`.
+// comes, so the scores are never stored. `$mask` reads `batch`, `head`, `query` and `key`; `$end`
+// reads `batch`, and `$first_position` reads `used`.
 
 static int $kernel($parameters) {
   for (int row = 0; row < $batch * $queries * $heads; ++row) {
@@ -12,12 +13,16 @@ static int $kernel($parameters) {
     float highest = -INFINITY;
     float total = 0;
     for (int d = 0; d < $value_depth; ++d) sums[d] = 0;
-    for (int key = 0; key < $keys; ++key) {
+    const int64_t used = $end;
+    const int64_t position = $first_position + query;
+    for (int key = 0; key < $keys && key < used; ++key) {
       const float* k_row = k + $k_offset + batch * $k_batch + key_head * $k_head + key * $k_row;
       const float* v_row = v + $v_offset + batch * $v_batch + key_head * $v_head + key * $v_row;
       const float term = $mask;
-      const float score =
-          term <= $replacing_mask ? term : $scale * Dot(q_row, k_row, $depth) + term;
+      float score = $hidden_score;
+      if (key - position <= $ahead && position - key <= $behind) {
+        score = term <= $replacing_mask ? term : $scale * Dot(q_row, k_row, $depth) + term;
+      }
       if (score == -INFINITY) continue;
       if (score > highest) {
         const float shrink = expf(highest - score);

@@ -42,27 +42,29 @@ class AttentionLaunch final : public ProductLaunch {
   AttentionLaunch(const ProductPlan& plan, const Call& call, ThreadPool& pool)
       : ProductLaunch(plan, pool),
         kernel_(FloatPanelKernel(plan.target)),
-        row_kernels_(RowKernelsFor(plan.target)) {
-    const auto& attention = *call.op.As<op::Attention>();
+        row_kernels_(RowKernelsFor(plan.target)),
+        attention_(*call.op.As<op::Attention>()) {
+    const op::Attention& attention = attention_;
     batch_ = attention.batch.Value();
     heads_ = attention.heads.Value();
     heads_per_key_ = heads_ / attention.key_heads.Value();
     queries_ = attention.queries.Value();
-    keys_ = attention.keys.Value();
+    keys_ = op::MostKeysOf(call);
     depth_ = attention.depth.Value();
     value_depth_ = attention.value_depth.Value();
-    scale_ = attention.scale;
-    zero_masked_rows_ = attention.zero_masked_rows;
-    zero_nan_rows_ = attention.zero_nan_rows;
-    replacing_mask_ = attention.ReplacingMask();
+    has_halves_ = call.inputs[kKeys].type.dtype == DType::kFloat16;
+    ends_vary_ = CountOf(call, kEnds) > 1;
+    sees_all_ahead_ = call.Has(kEnds) || attention.first_position.Value() + 1 >= keys_;
     q_ = RowsOf(attention.q);
     k_ = RowsOf(attention.k);
     v_ = RowsOf(attention.v);
     out_ = {0, queries_ * heads_ * value_depth_, value_depth_, heads_ * value_depth_};
-    if (call.Has(kMask)) DescribeMask(call.inputs[kMask].Shape());
+    const Extents mask_strides = op::MaskStridesOf(call);
+    mask_ = {0, mask_strides[0], mask_strides[1], mask_strides[2]};
+    mask_repeats_ = mask_strides[3] == 0;
 
     // When decoding, the heads that share their keys read them together.
-    if (queries_ == 1) {
+    if (RowsAreHeads()) {
       for (Rows* rows : {&q_, &mask_, &out_}) rows->TurnHeadsIntoRows(heads_per_key_);
       queries_ = heads_per_key_;
       heads_ /= heads_per_key_;
@@ -77,6 +79,10 @@ class AttentionLaunch final : public ProductLaunch {
     scores_ = scratch_.Add(block_queries_ * ScoreStride() * kWordBytes, workers);
     panel_ = scratch_.Add(CheckedMul(std::max(depth_, block_keys_), kernel_.columns * kWordBytes),
                           workers);
+    if (has_halves_) {
+      widened_ = scratch_.Add(CheckedMul(std::max(depth_, value_depth_), block_keys_ * kWordBytes),
+                              workers);
+    }
   }
 
   std::string Name() const override { return NameWithTarget("attention.f32"); }
@@ -91,12 +97,13 @@ class AttentionLaunch final : public ProductLaunch {
                  std::min(block_queries_, queries_ - query)});
       }
     };
-    pool_.ParallelRanges(Tasks(), (block_queries_ / 8 + 1) * (keys_ + 1) * (depth_ + value_depth_),
+    const int64_t keys = std::clamp<int64_t>(EndOf(arguments, 0), 0, keys_);
+    pool_.ParallelRanges(Tasks(), (block_queries_ / 8 + 1) * (keys + 1) * (depth_ + value_depth_),
                          run);
   }
 
  private:
-  enum Input : size_t { kQueries, kKeys, kValues, kMask };
+  using enum op::AttentionInput;
 
   struct Tile {
     const Arguments& arguments;
@@ -107,16 +114,63 @@ class AttentionLaunch final : public ProductLaunch {
     int64_t rows;
   };
 
+  /// The keys that a tile visits, and where its first query stands among them.
+  struct Span {
+    int64_t begin;
+    int64_t end;
+    int64_t position;
+  };
+
+  /// A block of keys or values, as floats.
+  struct Block {
+    const float* first;
+    int64_t stride;
+  };
+
   int64_t Tasks() const { return batch_ * heads_ * CeilDiv(queries_, block_queries_); }
 
   /// The padding keeps the rows out of each other's cache sets.
   int64_t ScoreStride() const { return block_keys_ + kMaxLanes; }
 
-  void DescribeMask(const Extents& shape) {
-    const Extents strides = RowMajorStrides(shape);
-    const auto stride = [&](int axis) { return shape[axis] == 1 ? 0 : strides[axis]; };
-    mask_ = {0, stride(0), stride(1), stride(2)};
-    mask_repeats_ = shape[3] == 1;
+  /// Such rows share a position, so the span alone must settle what they see.
+  bool RowsAreHeads() const {
+    return attention_.queries == 1 && (std::isinf(attention_.hidden_score) || sees_all_ahead_);
+  }
+
+  int64_t EndOf(const Arguments& arguments, int64_t batch) const {
+    const int64_t* ends = InputOf<int64_t>(arguments, kEnds);
+    return ends == nullptr ? keys_
+                           : std::clamp<int64_t>(ends[ends_vary_ ? batch : 0], 0, INT32_MAX);
+  }
+
+  Span SpanOf(const Tile& tile, const float* mask) const {
+    const int64_t end = EndOf(tile.arguments, tile.batch);
+    Span span{0, std::min(end, keys_), attention_.first_position.Value()};
+    if (InputOf(tile.arguments, kEnds) != nullptr) span.position = end - attention_.queries.Value();
+    if (!RowsAreHeads()) span.position += tile.query;
+    // Once a row has seen the first key, those outside its band weigh nothing.
+    const bool may_skip = std::isinf(attention_.hidden_score) || span.end == 0 ||
+                          (span.position >= 0 && (mask == nullptr || *mask > attention_.kHidden));
+    if (!may_skip) return span;
+    const int64_t rows = RowsAreHeads() ? 1 : tile.rows;
+    return {std::max<int64_t>(0, span.position - attention_.behind),
+            std::min(span.end, span.position + rows + attention_.ahead), span.position};
+  }
+
+  Block BlockOf(const Tile& tile, size_t input, int64_t key, int64_t count) const {
+    const Rows& rows = input == kKeys ? k_ : v_;
+    const int64_t first = rows.At(tile.batch, tile.head / heads_per_key_, key);
+    if (!has_halves_)
+      return {Advance(InputOf<float>(tile.arguments, input), first), rows.row_stride};
+    const int64_t depth = input == kKeys ? depth_ : value_depth_;
+    const int64_t run = rows.row_stride == depth ? count : 1;
+    float* floats = widened_.In<float>(tile.arguments, tile.worker);
+    for (int64_t r = 0; r < count && depth > 0; r += run) {
+      row_kernels_.halves_to_floats(
+          InputOf<uint16_t>(tile.arguments, input) + first + r * rows.row_stride, run * depth,
+          floats + r * depth);
+    }
+    return {floats, depth};
   }
 
   void RunTile(const Tile& tile) const {
@@ -128,34 +182,38 @@ class AttentionLaunch final : public ProductLaunch {
     ScoreBlock block{.rows = tile.rows,
                      .scores = scores_.In<float>(tile.arguments, tile.worker),
                      .stride = ScoreStride(),
-                     .scale = scale_,
+                     .scale = attention_.scale,
                      .mask_stride = mask_.row_stride,
                      .mask_repeats = mask_repeats_,
-                     .replacing_mask = replacing_mask_,
+                     .replacing_mask = attention_.ReplacingMask(),
+                     .hidden_score = attention_.hidden_score,
                      .maxima = maxima.data(),
                      .sums = sums.data(),
                      .factors = factors.data()};
     const auto scale_output = [&] {
       row_kernels_.scale_rows(out, out_.row_stride, tile.rows, value_depth_, factors.data());
     };
-    for (int64_t key = 0; key < keys_; key += block_keys_) {
-      block.columns = std::min(block_keys_, keys_ - key);
+    const Span span = SpanOf(tile, mask);
+    for (int64_t key = span.begin; key < span.end; key += block_keys_) {
+      block.columns = std::min(block_keys_, span.end - key);
       block.mask = Advance(mask, mask_repeats_ ? 0 : key);
-      Score(tile, key, block.columns, block.scores);
+      if (!RowsAreHeads()) block.first_seen = span.position - attention_.behind - key;
+      block.last_seen = span.position + attention_.ahead - key;
+      Score(tile, BlockOf(tile, kKeys, key, block.columns), block);
       row_kernels_.exponentiate(block);
-      if (key > 0) scale_output();
-      AddValues(tile, key, block.columns, block.scores, out);
+      if (key > span.begin) scale_output();
+      AddValues(tile, BlockOf(tile, kValues, key, block.columns), block, key > span.begin, out);
     }
     for (int64_t r = 0; r < tile.rows; ++r) {
-      const bool is_zero =
-          sums[r] == 0 ? zero_masked_rows_ || keys_ == 0 : zero_nan_rows_ && std::isnan(sums[r]);
+      const bool is_zero = sums[r] == 0 ? attention_.zero_masked_rows || span.begin >= span.end
+                                        : attention_.zero_nan_rows && std::isnan(sums[r]);
       if (is_zero) std::fill_n(out + r * out_.row_stride, value_depth_, 0.0f);
       factors[r] = is_zero ? 1 : 1 / sums[r];
     }
     scale_output();
   }
 
-  void Score(const Tile& tile, int64_t key, int64_t count, float* scores) const {
+  void Score(const Tile& tile, const Block& keys, const ScoreBlock& scores) const {
     const float* queries =
         Advance(InputOf<float>(tile.arguments, kQueries), q_.At(tile.batch, tile.head, tile.query));
     PanelProduct product{.data = {.count = tile.rows,
@@ -163,47 +221,45 @@ class AttentionLaunch final : public ProductLaunch {
                                   .stride = q_.row_stride * kWordBytes,
                                   .depth = depth_},
                          .out_stride = ScoreStride()};
-    for (int64_t c = 0; c < count; c += kernel_.columns) {
-      product.columns = std::min(kernel_.columns, count - c);
-      product.out = scores + c;
-      const int64_t first = k_.At(tile.batch, tile.head / heads_per_key_, key + c);
-      MultiplyUnpacked(product, Advance(InputOf<float>(tile.arguments, kKeys), first), 1,
-                       k_.row_stride, panel_.In<float>(tile.arguments, tile.worker), plan_.target);
+    for (int64_t c = 0; c < scores.columns; c += kernel_.columns) {
+      product.columns = std::min(kernel_.columns, scores.columns - c);
+      product.out = scores.scores + c;
+      MultiplyUnpacked(product, Advance(keys.first, c * keys.stride), 1, keys.stride,
+                       panel_.In<float>(tile.arguments, tile.worker), plan_.target);
     }
   }
 
-  void AddValues(const Tile& tile, int64_t key, int64_t count, const float* weights,
+  void AddValues(const Tile& tile, const Block& values, const ScoreBlock& weights, bool adds,
                  float* out) const {
-    const float* values = InputOf<float>(tile.arguments, kValues) +
-                          v_.At(tile.batch, tile.head / heads_per_key_, key);
     PanelProduct product{.data = {.count = tile.rows,
-                                  .first = reinterpret_cast<const std::byte*>(weights),
+                                  .first = reinterpret_cast<const std::byte*>(weights.scores),
                                   .stride = ScoreStride() * kWordBytes,
-                                  .depth = count},
+                                  .depth = weights.columns},
                          .addend_stride = out_.row_stride,
                          .out_stride = out_.row_stride};
     for (int64_t c = 0; c < value_depth_; c += kernel_.columns) {
       product.columns = std::min(kernel_.columns, value_depth_ - c);
       product.out = out + c;
-      product.addend = key > 0 ? product.out : nullptr;
-      MultiplyUnpacked(product, values + c, v_.row_stride, 1,
+      product.addend = adds ? product.out : nullptr;
+      MultiplyUnpacked(product, values.first + c, values.stride, 1,
                        panel_.In<float>(tile.arguments, tile.worker), plan_.target);
     }
   }
 
   const PanelKernel& kernel_;
   const RowKernels& row_kernels_;
+  op::Attention attention_;
   int64_t batch_, heads_, heads_per_key_, queries_, keys_, depth_, value_depth_;
-  float scale_;
-  float replacing_mask_;
-  bool zero_masked_rows_;
-  bool zero_nan_rows_;
+  bool has_halves_;
+  bool ends_vary_;
+  bool sees_all_ahead_;
   Rows q_, k_, v_, mask_, out_;
   bool mask_repeats_ = false;
   int64_t block_queries_;
   int64_t block_keys_;
   ScratchArea scores_;
   ScratchArea panel_;
+  ScratchArea widened_;
 };
 
 }  // namespace

@@ -51,4 +51,7 @@ LaunchFactory LaunchConvTranspose;
 
 LaunchFactory LaunchAttention;
 
+bool PackRecurrent(const Call& call, Target target, WeightPacker& packer);
+LaunchFactory LaunchRecurrent;
+
 }  // namespace tensorrt::cpu

@@ -55,6 +55,10 @@ void PlanConv(const Call& call, WeightPacker& packer, ProductPlan& plan) {
 
 LaunchFactory* ChooseAlgorithm(const Call& call, WeightPacker& packer, ProductPlan& plan) {
   if (call.op.Is<op::Attention>()) return LaunchAttention;
+  if (call.op.Is<op::Recurrent>()) {
+    plan.packed = PackRecurrent(call, plan.target, packer);
+    return LaunchRecurrent;
+  }
   if (call.op.Is<op::Conv>()) {
     PlanConv(call, packer, plan);
     return LaunchConv;
@@ -79,10 +83,13 @@ std::string ProductLaunch::NameWithTarget(std::string_view algorithm) const {
   return std::string(algorithm).append(".").append(NameOf(plan_.target));
 }
 
-bool IsProduct(const Op& op) { return op.Activation() != nullptr || op.Is<op::Attention>(); }
+bool IsProduct(const Op& op) {
+  return op.Activation() != nullptr || op.Is<op::Attention>() || op.Is<op::Recurrent>();
+}
 
 FormatChoice ChooseProductFormats(const Call& call, std::span<const Op* const> /*readers*/) {
-  FormatChoice choice{std::vector<Format>(call.inputs.size()), std::vector<Format>(1)};
+  FormatChoice choice{std::vector<Format>(call.inputs.size()),
+                      std::vector<Format>(call.outputs.size())};
   if (call.op.Is<op::Conv>() || call.op.Is<op::ConvTranspose>()) {
     if (!ReadsPlainImage(call)) choice.inputs[op::kData] = kChannelsLast;
     if (call.Has(op::kResidual)) choice.inputs[op::kResidual] = kChannelsLast;

@@ -50,6 +50,11 @@ struct ScoreBlock {
   bool mask_repeats = false;  ///< Along each row.
   float replacing_mask = 0;   ///< As in `op::Attention`.
 
+  /// Row r sees columns `first_seen` + r to `last_seen` + r. The others score `hidden_score`.
+  int64_t first_seen = INT32_MIN;
+  int64_t last_seen = INT32_MAX;
+  float hidden_score = 0;
+
   float* maxima = nullptr;   ///< Of the scores so far.
   float* sums = nullptr;     ///< Of their exponentials, relative to the maxima.
   float* factors = nullptr;  ///< Receives what earlier exponentials shrink by, as the maxima rise.
@@ -67,6 +72,8 @@ struct RowKernels {
 
   /// (byte ^ flip) - zero, as floats.
   void (*to_floats)(const uint8_t* from, int64_t count, uint8_t flip, int32_t zero, float* to);
+
+  void (*halves_to_floats)(const uint16_t* from, int64_t count, float* to);
 
   void (*rescale)(const Rescaling& rescaling);
 

@@ -12,17 +12,7 @@
 namespace tensorrt::gpu {
 namespace {
 
-constexpr size_t kMask = 3;
-
-Extents MaskStrides(const Call& call) {
-  if (!call.Has(kMask)) return Extents(4, 0);
-  const Extents shape = call.inputs[kMask].Shape();
-  Extents strides = RowMajorStrides(shape);
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    if (shape[axis] == 1) strides[axis] = 0;
-  }
-  return strides;
-}
+using enum op::AttentionInput;
 
 Program SourceFor(const Call& call, const AttentionTile& tile) {
   static constexpr const char* kFiles[] = {"attention", "attention_row", "attention_mma"};
@@ -73,14 +63,17 @@ class AttentionKernel final : public VariedKernel {
     const op::Attention& attention = *call.op.As<op::Attention>();
     const int64_t heads = attention.heads.Value();
     const int64_t queries = attention.queries.Value();
-    const int64_t keys = attention.keys.Value();
+    const int64_t keys = op::MostKeysOf(call);
     const int64_t value_depth = attention.value_depth.Value();
-    dispatch.Input(0).Input(1).Input(2).Input(kMask).Output(0);
+    dispatch.Input(0).Input(1).Input(2).Input(kMask).Input(kEnds).Output(0);
     dispatch.Ints({heads, heads / attention.key_heads.Value(), queries, keys,
                    attention.depth.Value(), value_depth, call.Has(kMask),
                    (attention.zero_masked_rows || keys == 0) + 2 * attention.zero_nan_rows});
     dispatch.Ints(StridesOf(attention.q)).Ints(StridesOf(attention.k)).Ints(StridesOf(attention.v));
-    dispatch.Ints(MaskStrides(call)).Float(attention.scale).Float(attention.ReplacingMask());
+    dispatch.Ints(op::MaskStridesOf(call));
+    dispatch.Ints({attention.first_position.Value(), attention.ahead, attention.behind,
+                   call.Has(kEnds) ? call.inputs[kEnds].Shape()[0] : 0});
+    dispatch.Float(attention.scale).Float(attention.ReplacingMask()).Float(attention.hidden_score);
     const int64_t groups = attention.batch.Value() * heads * CeilDiv(queries, tile.Queries());
     if (tile.kind == AttentionTile::kRow) {
       const int64_t size = dispatch.GroupSize();

@@ -24,7 +24,9 @@ int LocalBytes(const AttentionTile& tile) {
 
 bool SuitsTensorCores(const DeviceInfo& info, const Call& call) {
   const op::Attention& attention = *call.op.As<op::Attention>();
-  const auto is_half = [](const Operand& operand) { return operand.format.half; };
+  const auto is_half = [](const Operand& operand) {
+    return operand.format.half || operand.type.dtype == DType::kFloat16;
+  };
   const auto fits = [](const Dim& depth) {
     return depth.Value() % 32 == 0 && depth.Value() > 0 && depth.Value() <= 128;
   };

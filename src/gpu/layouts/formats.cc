@@ -15,6 +15,7 @@ bool Convolves(const Op* reader) { return reader != nullptr && IsConvolution(*re
 // Whether an input may be in any format that the kernel can address, as opposed to the default.
 bool IsFlexible(const Op& op, size_t input) {
   if (op.Is<op::Elementwise>() || op.Is<op::Concat>() || op.Is<op::Scatter>()) return true;
+  if (op.Is<op::Append>()) return input == 1;  // A cache stays in the caller's format.
   return input == 0 && !op.Is<op::Suppress>();
 }
 
@@ -71,7 +72,9 @@ bool IsSafeInHalf(const Call& call, Readers readers) {
   if (const auto* scatter = op.As<op::Scatter>()) {
     if (scatter->kind != op::ScatterKind::kReplace) return false;
   }
-  if (op.Is<op::Scan>() || op.Is<op::Sort>() || op.Is<op::UnpackPixels>()) return false;
+  if (op.Is<op::Scan>() || op.Is<op::Sort>() || op.Is<op::UnpackPixels>() || op.Is<op::Append>()) {
+    return false;
+  }
 
   // The rest pick or average their inputs' values.
   const size_t value_inputs = op.Is<op::Resample>() ? 1 : call.inputs.size();

@@ -56,6 +56,13 @@ FormatChoice ChooseLayouts(const FormatPolicy& policy, const Call& call, Readers
     choice.inputs[op::kData] = call.inputs[op::kData].format;
     return choice;
   }
+  // Rounding would build up from step to step, so the weights and the states stay float32.
+  if (call.op.Is<op::Recurrent>()) {
+    FormatChoice choice{std::vector<Format>(call.inputs.size()),
+                        std::vector<Format>(call.outputs.size())};
+    choice.inputs[op::kGates] = AsPlain(call.inputs[op::kGates].format);
+    return choice;
+  }
   const bool is_float = output.type.dtype == DType::kFloat32;
   FormatChoice choice{
       .outputs = std::vector(call.outputs.size(), is_float ? policy.Plain(readers) : Format{})};
@@ -93,12 +100,16 @@ bool SuitsHalf(const Call& call) {
 
 bool IsProduct(const Op& op) {
   return op.Activation() != nullptr || op.Is<op::ConvPair>() || op.Is<NormalizedMatMul>() ||
-         op.Is<op::Attention>();
+         op.Is<op::Attention>() || op.Is<op::Recurrent>();
 }
 
 std::string WhyProductUnsupported(const Context& context, const Call& call) {
   if (call.inputs[0].type.dtype == DType::kFloat64 && !context.Info().has_float64) {
     return "the device has no float64";
+  }
+  if (call.op.Is<op::Recurrent>() &&
+      4 * call.outputs[0].type.shape[3].Lowest() + 64 > context.Info().local_memory_bytes) {
+    return "its hidden state does not fit a work-group's memory";
   }
   if (call.op.Is<op::ConvPair>() && !CanRunPair(context.Info(), call)) {
     return "no kernel joins these two convolutions";
@@ -119,9 +130,10 @@ FormatChoice ChooseProductFormats(const Context& context, const Call& call, Read
 std::unique_ptr<Kernel> PrepareProduct(const Context& context, const Call& call,
                                        WeightPacker& packer) {
   if (call.op.Is<op::ConvPair>()) return CreatePairKernel(context, call);
-  std::unique_ptr<VariedKernel> kernel = call.op.Is<op::Attention>()
-                                             ? CreateAttentionKernel(context)
-                                             : CreateProductKernel(context, call, packer);
+  std::unique_ptr<VariedKernel> kernel =
+      call.op.Is<op::Attention>()   ? CreateAttentionKernel(context)
+      : call.op.Is<op::Recurrent>() ? CreateRecurrentKernel(context)
+                                    : CreateProductKernel(context, call, packer);
   kernel->RequestLikeliest(call);
   return kernel;
 }

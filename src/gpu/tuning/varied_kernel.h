@@ -41,5 +41,6 @@ std::unique_ptr<VariedKernel> CreateProductKernel(const Context& context, const 
                                                   WeightPacker& packer);
 
 std::unique_ptr<VariedKernel> CreateAttentionKernel(const Context& context);
+std::unique_ptr<VariedKernel> CreateRecurrentKernel(const Context& context);
 
 }  // namespace tensorrt::gpu

@@ -1,5 +1,8 @@
 #include "graph/ops/attention.h"
 
+#include <algorithm>
+#include <cmath>
+#include "graph/builder.h"
 #include "graph/ops/operand_checks.h"
 
 namespace tensorrt::op {
@@ -7,7 +10,6 @@ namespace {
 
 void CheckHeadView(const HeadView& view, const Dims& extents, const TensorType& input,
                    std::string_view what) {
-  CheckDType(input, {DType::kFloat32}, what);
   const Dims steps{view.batch_stride, view.head_stride, view.row_stride, 1};
   CheckNotNegative(steps, "the view");
   CheckNotNegative(extents, "the view");
@@ -20,10 +22,19 @@ void CheckHeadView(const HeadView& view, const Dims& extents, const TensorType& 
   }
 }
 
+void CheckEnds(const TensorType& ends, const Dim& batch) {
+  CheckDType(ends, {DType::kInt64}, "the ends");
+  CheckRank(ends, 1, "the ends");
+  CheckBroadcastsTo(ends, {batch}, "the ends");
+}
+
 }  // namespace
 
 TensorType Infer(const Attention& a, const Call& call) {
-  CheckInputCount(call, 3, 4);
+  CheckInputCount(call, 3, 5);
+  CheckDType(call.inputs[kQueries].type, {DType::kFloat32}, "q");
+  CheckDType(call.inputs[kKeys].type, {DType::kFloat32, DType::kFloat16}, "k");
+  CheckDType(call.inputs[kValues].type, {call.inputs[kKeys].type.dtype}, "v");
   CheckHeadView(a.q, {a.batch, a.heads, a.queries, a.depth}, call.inputs[0].type, "q");
   CheckHeadView(a.k, {a.batch, a.key_heads, a.keys, a.depth}, call.inputs[1].type, "k");
   CheckHeadView(a.v, {a.batch, a.key_heads, a.keys, a.value_depth}, call.inputs[2].type, "v");
@@ -31,13 +42,78 @@ TensorType Infer(const Attention& a, const Call& call) {
     Unify(FloorDiv(a.heads, a.key_heads) * a.key_heads, a.heads,
           "the heads and the nearest multiple of the key heads");
   }
-  if (call.Has(3)) {
-    const TensorType& mask = call.inputs[3].type;
+  const bool hides_finitely = a.hidden_score != -INFINITY;
+  if (a.ahead < 0 || a.behind < 0 || !(a.hidden_score <= a.kHidden) ||
+      (hides_finitely && a.behind != a.kUnlimited) || a.first_position.Highest() < -a.kUnlimited ||
+      a.first_position.Lowest() > a.kUnlimited) {
+    Reject("the band of visible keys is malformed");
+  }
+  if (call.Has(kEnds)) CheckEnds(call.inputs[kEnds].type, a.batch);
+  if (call.Has(kMask)) {
+    const TensorType& mask = call.inputs[kMask].type;
     CheckDType(mask, {DType::kFloat32}, "the mask");
     CheckRank(mask, 4, "the mask");
-    CheckBroadcastsTo(mask, {a.batch, a.heads, a.queries, a.keys}, "the mask");
+    Dims scores{a.batch, a.heads, a.queries, call.Has(kEnds) ? mask.shape[3] : a.keys};
+    if (hides_finitely) scores[1] = scores[2] = 1;
+    CheckBroadcastsTo(mask, scores, "the mask");
   }
   return {DType::kFloat32, {a.batch, a.queries, a.heads, a.value_depth}};
+}
+
+int64_t MostKeysOf(const Call& call) {
+  const int64_t keys = call.op.As<Attention>()->keys.Value();
+  const int64_t masked = call.Has(kMask) ? call.inputs[kMask].Shape()[3] : 1;
+  return masked == 1 ? keys : std::min(keys, masked);
+}
+
+Extents MaskStridesOf(const Call& call) {
+  const Extents shape = call.Has(kMask) ? call.inputs[kMask].Shape() : Extents(4, 1);
+  Extents strides = RowMajorStrides(shape);
+  for (size_t axis = 0; axis < shape.size(); ++axis) strides[axis] *= shape[axis] == 1 ? 0 : 1;
+  return strides;
+}
+
+TensorType Infer(const Append& append, const Call& call) {
+  CheckInputCount(call, 3, 3);
+  TensorType type = call.inputs[0].type;
+  const TensorType& rows = call.inputs[1].type;
+  CheckAxis(append.axis, type);
+  CheckRank(rows, type.Rank(), "the new rows");
+  CheckEnds(call.inputs[2].type, append.axis > 0 ? type.shape[0] : 1);
+  CheckDType(rows, {type.dtype}, "the new rows");
+  if ((append.length - type.shape[append.axis]).Highest() < 0) Reject("a cache cannot shrink");
+  for (int axis = 0; axis < type.Rank(); ++axis) {
+    Dim& extent = type.shape[axis];
+    extent = axis == append.axis ? append.length
+                                 : Unify(extent, rows.shape[axis], "the cache and its new rows");
+  }
+  return type;
+}
+
+ValueIds Decompose(const Append& append, const Call& call, GraphBuilder& b) {
+  using enum ScalarOp;
+  const Dims& shape = call.outputs[0].type.shape;
+  const Dim& count = call.inputs[1].type.shape[append.axis];
+  const Dim batch = append.axis > 0 ? shape[0] : 1;
+  const Dim lines = Product(std::span(shape).first(append.axis));
+  const Dim per_batch = append.axis > 0 ? Product(std::span(shape).subspan(1, append.axis - 1)) : 1;
+  const Dim inner = Product(std::span(shape).subspan(append.axis + 1));
+  const auto as = [&](Dims view, ValueId id) { return b.Add(Reshape{std::move(view)}, {id}); };
+  const auto number = [&](const Dim& value) { return b.Add(DimValues{{value}}, {}); };
+
+  const ValueId ends = as({call.inputs[2].type.shape[0], 1, 1}, call.Input(2));
+  ValueId places = b.Apply(kAdd, {b.Apply(kSub, {ends, number(count)}), b.Add(Iota{count}, {})});
+  // The Gather fails for a place outside the cache, once none counts from the end.
+  places = b.Apply(kSelect, {b.Apply(kLess, {places, number(0)}), number(append.length), places});
+  places = b.Add(Gather{}, {b.Add(Iota{append.length}, {}), places});
+  const ValueId line = as({batch, per_batch, 1}, b.Add(Iota{lines}, {}));
+  places = b.Apply(kAdd, {b.Apply(kMul, {line, number(append.length)}), places});
+
+  Pad pad{Dims(shape.size(), 0), Dims(shape.size(), 0)};
+  pad.after[append.axis] = append.length - call.inputs[0].type.shape[append.axis];
+  const ValueId cache = as({lines * append.length, inner}, b.Add(pad, {call.Input(0)}));
+  return {as(shape, b.Add(Scatter{}, {cache, as({lines * count}, places),
+                                      as({lines * count, inner}, call.Input(1))}))};
 }
 
 }  // namespace tensorrt::op

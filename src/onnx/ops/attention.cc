@@ -1,5 +1,6 @@
 #include "onnx/ops/attention.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "onnx/ops/families.h"
@@ -46,31 +47,38 @@ op::HeadView ViewOf(Tensor x) {
   return {0, strides[0], strides[1], strides[2]};
 }
 
-// All that the standard Attention adds to its scores; absent if there is nothing.
-Tensor BiasOf(const OpContext& c, Tensor q, Tensor k) {
-  const Dim& keys = k.Extent(2);
-  ScoreBias bias(q.Type());
-  if (Tensor mask = c.Optional(3)) {
-    const bool is_flags = mask.Type() == DType::kBool;
-    // A mask that is too short hides the keys after it.
-    if (c.opset >= 24 && mask.Extent(-1) != 1) {
-      mask = mask.Pad(-1, 0, keys - mask.Extent(-1),
-                      c.make.Number(is_flags ? 0 : -kInfinity, mask.Type()));
-    }
-    is_flags ? bias.HideUnless(mask) : bias.Add(mask);
-  }
+// As bool [batch, 1, queries, keys], or what broadcasts to that. Absent if all keys are visible.
+Tensor VisibleIn(const Band& band, Tensor q, Tensor k) {
+  const Tensor keys = k.Positions(2).MoveAxis(-2, -1);
+  const Tensor ends = band.ends ? band.ends.Along(0, 4) : Tensor();
+  const Tensor positions =
+      ends ? q.Positions(2) + ends - q.Extent(2) : q.Positions(2) + band.first_position;
+  Tensor visible = ends ? keys < ends : Tensor();
+  const auto restrict_to = [&](Tensor seen) { visible = visible ? visible & seen : seen; };
+  if (band.ahead >= 0) restrict_to(keys - positions <= band.ahead);
+  if (band.behind >= 0) restrict_to(positions - keys <= band.behind);
+  return visible;
+}
 
-  // The queries follow the past, or else end where the filled part of a cache ends.
-  Tensor offset = c.make.Number(c.Optional(4) ? c.Input(4).Extent(2) : 0, DType::kInt64);
-  if (c.Optional(6)) {
-    const Tensor filled = c.Input(6, 1).Along(0, 4);
-    bias.HideUnless(c.make.Iota(keys) < filled);
-    if (!c.Optional(4)) offset = filled - q.Extent(2);
+// The scores as the softmax takes them. Whatever a key outside the band holds, it counts for
+// nothing.
+Tensor Masked(Tensor scores, Tensor bias, Tensor visible) {
+  if (bias) scores = scores + bias;
+  return visible ? Where(visible, scores, -kInfinity) : scores;
+}
+
+// The standard Attention's mask as a term; absent if it has none.
+Tensor BiasOf(const OpContext& c, DType dtype, const Dim& keys) {
+  Tensor mask = c.Optional(3);
+  if (!mask) return {};
+  const bool is_flags = mask.Type() == DType::kBool;
+  // A mask that is too short hides the keys after it.
+  if (c.opset >= 24 && mask.Extent(-1) != 1) {
+    mask = mask.Pad(-1, 0, keys - mask.Extent(-1),
+                    c.make.Number(is_flags ? 0 : -kInfinity, mask.Type()));
   }
-  const int64_t ahead = c.Flag("is_causal") ? 0 : c.Int("right_window_size", -1);
-  const int64_t behind = c.Int("left_window_size", -1);
-  if (ahead >= 0) bias.HideUnless(CausalMask(q, k, offset + ahead));
-  if (behind >= 0) bias.HideUnless(~CausalMask(q, k, offset - behind - 1));
+  ScoreBias bias(dtype);
+  is_flags ? bias.HideUnless(mask) : bias.Add(mask);
   return bias.Total();
 }
 
@@ -86,22 +94,23 @@ Tensor Attention(OpContext& c) {
   if (c.Optional(5)) v = Concat({c.Input(5), v}, 2);
   c.SetOutput(1, k);
   c.SetOutput(2, v);
-  k = k.Cast(q.Type());
-  v = v.Cast(q.Type());
-
-  const Tensor bias = BiasOf(c, q, k);
+  Check(!c.Optional(4) || !c.Optional(6), "nonpad_kv_seqlen cannot be used with a past");
+  // The queries follow the past, or else end where the filled part of a cache ends.
+  const Band band{.ahead = c.Flag("is_causal") ? 0 : c.Int("right_window_size", -1),
+                  .behind = c.Int("left_window_size", -1),
+                  .first_position = c.Optional(4) ? c.Input(4).Extent(2) : 0,
+                  .ends = c.Optional(6) ? c.Input(6, 1).Cast(DType::kInt64) : Tensor()};
+  const Tensor bias = BiasOf(c, q.Type(), k.Extent(2));
   const DType dtype = c.Input(0).Type();
   if (c.Wants(3)) {
     const int64_t stage = c.Int("qk_matmul_output_mode", 0);
     Check(stage >= 0 && stage <= 3, "qk_matmul_output_mode must be 0 to 3");
-    Tensor scores = Scores(c, q, k);
+    Tensor scores = Scores(c, q, k.Cast(q.Type()));
     if (stage >= 1) scores = Capped(c, scores);
-    if (stage >= 2 && bias) scores = scores + bias;
+    if (stage >= 2) scores = Masked(scores, bias, VisibleIn(band, q, k));
     c.SetOutput(3, (stage == 3 ? Probabilities(scores) : scores).Cast(dtype));
   }
-  // The unfilled part of a cache may hold anything.
-  const Tensor y =
-      Attend(c, q, k, v, bias, c.Optional(6) ? HiddenKeys::kIgnored : HiddenKeys::kSpread);
+  const Tensor y = Attend(c, q, k, v, bias, band);
   return (joined ? JoinHeads(y) : y).Cast(dtype);
 }
 
@@ -153,10 +162,6 @@ Tensor JoinHeads(Tensor x) {
   return x.Transpose({0, 2, 1, 3}).Regroup(2, 4, {x.Extent(1) * x.Extent(3)});
 }
 
-Tensor CausalMask(Tensor queries, Tensor keys, const Arg& offset) {
-  return keys.Make().Iota(keys.Extent(2)) <= queries.Positions(2) + offset;
-}
-
 void ScoreBias::Add(Tensor term) {
   total_ = total_ ? total_ + term.Cast(dtype_) : term.Cast(dtype_);
 }
@@ -165,14 +170,28 @@ void ScoreBias::HideUnless(Tensor visible, double penalty) {
   Add(Where(visible, 0, visible.Make().Number(penalty, dtype_)));
 }
 
-Tensor Attend(const OpContext& c, Tensor q, Tensor k, Tensor v, Tensor bias, HiddenKeys hidden) {
-  const bool mask_replaces = bias && hidden == HiddenKeys::kIgnored;
+Tensor Attend(const OpContext& c, Tensor q, Tensor k, Tensor v, Tensor bias, const Band& band) {
   const std::optional<double> scale = ScaleOf(c, q);
-  if (q.Type() != DType::kFloat32 || !scale || c.Real("softcap", 0) > 0) {
-    Tensor scores = Capped(c, Scores(c, q, k));
-    if (mask_replaces) scores = Where(bias <= double{op::Attention::kHidden}, 0, scores);
-    return GroupedMatMul(bias ? Probabilities(scores + bias) : scores.Softmax(-1), v, false);
+  const bool has_primitive = q.Type() == DType::kFloat32 && scale && !(c.Real("softcap", 0) > 0);
+  if (!has_primitive || k.Type() != DType::kFloat16 || v.Type() != DType::kFloat16) {
+    k = k.Cast(q.Type());
+    v = v.Cast(q.Type());
   }
+  if (!has_primitive) {
+    if (band.ends) {
+      v = Where(v.Positions(2) < band.ends.Along(0, 4), v, 0);
+      if (bias && bias.Extent(-1) != 1) {
+        const Dim covered = Min(bias.Extent(-1), k.Extent(2));
+        bias = bias.Slice(-1, 0, covered).Pad(-1, 0, k.Extent(2) - covered);
+      }
+    }
+    const Tensor visible = VisibleIn(band, q, k);
+    const Tensor scores = Masked(Capped(c, Scores(c, q, k)), bias, visible);
+    return GroupedMatMul(bias || visible ? Probabilities(scores) : scores.Softmax(-1), v, false);
+  }
+  const auto limit = [](int64_t keys) {
+    return static_cast<int32_t>(std::min<uint64_t>(keys, op::Attention::kUnlimited));
+  };
   // The primitive reads through views, so it cannot tell whether the shapes agree.
   k = k.Reshape({q.Extent(0), k.Extent(1), k.Extent(2), q.Extent(3)});
   v = v.Reshape(Join(k.Shape(0, 3), {v.Extent(3)}));
@@ -188,9 +207,12 @@ Tensor Attend(const OpContext& c, Tensor q, Tensor k, Tensor v, Tensor bias, Hid
                                 .v = ViewOf(v),
                                 .scale = static_cast<float>(*scale),
                                 .zero_masked_rows = true,
-                                .mask_replaces = mask_replaces};
+                                .ahead = limit(band.ahead),
+                                .behind = limit(band.behind),
+                                .first_position = band.first_position};
   return c.make
-      .Emit(attention, {StorageOf(q), StorageOf(k), StorageOf(v), bias ? bias.WithRank(4) : bias})
+      .Emit(attention,
+            {StorageOf(q), StorageOf(k), StorageOf(v), bias ? bias.WithRank(4) : bias, band.ends})
       .Transpose({0, 2, 1, 3});
 }
 

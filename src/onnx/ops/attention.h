@@ -10,8 +10,13 @@ namespace tensorrt::onnx {
 Tensor SplitHeads(Tensor x, const Dim& heads);
 Tensor JoinHeads(Tensor x);
 
-/// The bool [queries, keys] that lets query i see the keys up to i + `offset`.
-Tensor CausalMask(Tensor queries, Tensor keys, const Arg& offset);
+/// Which keys a query may see, as in `op::Attention`.
+struct Band {
+  int64_t ahead = -1;  ///< For both, a negative number is no limit.
+  int64_t behind = -1;
+  Dim first_position{};
+  Tensor ends{};
+};
 
 /// The terms that are added to the scores. It keeps masks as small as they come.
 class ScoreBias {
@@ -27,11 +32,9 @@ class ScoreBias {
   Tensor total_;
 };
 
-/// What becomes of a NaN or an infinity in a key that the bias hides.
-enum class HiddenKeys { kSpread, kIgnored };
-
-/// Reads `scale` and `softcap` from the node. `bias` is optional.
-Tensor Attend(const OpContext& c, Tensor q, Tensor k, Tensor v, Tensor bias, HiddenKeys hidden);
+/// Reads `scale` and `softcap` from the node. `bias` is optional. Keys and values are converted to
+/// the dtype of the queries.
+Tensor Attend(const OpContext& c, Tensor q, Tensor k, Tensor v, Tensor bias, const Band& band);
 
 /// Rotates the first 2 * cos.Extent(-1) elements of each row of `x` in pairs.
 Tensor Rotate(Tensor x, Tensor cos, Tensor sin, bool interleaved);

@@ -90,10 +90,11 @@ Tensor TensorScatter(OpContext& c) {
   const int axis = cache.Axis(c.Int("axis", -2));
   Check(axis > 0, "the sequence axis cannot be the batch axis");
   const Dim& capacity = cache.Extent(axis);
-  Tensor slots = c.make.Iota(update.Extent(axis));
-  if (c.Optional(2)) slots = slots + c.Input(2, 1).Along(0, axis + 1);
-  slots =
-      c.Choice("mode", {"linear", "circular"}) == 0 ? Checked(slots, capacity) : slots % capacity;
+  const Tensor starts = c.Optional(2) ? c.Input(2, 1) : c.make.Integers({0});
+  if (c.Choice("mode", {"linear", "circular"}) == 0) {
+    return c.make.Emit(op::Append{axis, capacity}, {cache, update, starts + update.Extent(axis)});
+  }
+  const Tensor slots = (c.make.Iota(update.Extent(axis)) + starts.Along(0, axis + 1)) % capacity;
   const Tensor rows = c.make.Iota(cache.Count(0, axis)).Reshape(Join(cache.Shape(0, axis), {1}));
   return cache.Regroup(0, axis + 1, {cache.Count(0, axis + 1)})
       .Scatter(rows * capacity + slots, update)

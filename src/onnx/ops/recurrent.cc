@@ -112,36 +112,111 @@ Tensors RunDirection(Cell cell, const CellKind& kind, Tensor x, Tensors state, b
   return results;
 }
 
-Tensor Recurrent(OpContext& c, const CellKind& kind, const Dim& width, Projection project) {
-  Check(!c.Has("hidden_size") || !NeverEqual(width, c.Int("hidden_size")),
-        "hidden_size differs from the weights");
-  enum { kForward, kReverse, kBoth };
-  const int order = c.Choice("direction", {"forward", "reverse", "bidirectional"});
-  const int directions = order == kBoth ? 2 : 1;
-  const bool batch_first = c.Flag("layout");
-  const auto batch_second = [&](Tensor x) { return batch_first ? x.Transpose({1, 0, 2}) : x; };
-  const Tensor x = batch_second(c.Input(0, 3).Real());
-  const std::vector<NamedActivation> activations = ReadActivations(c, kind, directions);
-  const size_t each = kind.default_activations.size();
+// What a node's attributes say about all its directions.
+struct Layer {
+  Layer(OpContext& context, const CellKind& cell_kind, const Dim& hidden_width)
+      : c(context), kind(cell_kind), width(hidden_width) {
+    Check(!c.Has("hidden_size") || !NeverEqual(width, c.Int("hidden_size")),
+          "hidden_size differs from the weights");
+    enum { kForward, kReverse, kBoth };
+    const int order = c.Choice("direction", {"forward", "reverse", "bidirectional"});
+    directions = order == kBoth ? 2 : 1;
+    backwards = order == kReverse;
+  }
 
-  std::vector<Tensors> results(kind.states + 1);
-  for (int direction = 0; direction < directions; ++direction) {
+  Tensor BatchSecond(Tensor x) const { return c.Flag("layout") ? x.Transpose({1, 0, 2}) : x; }
+
+  // The sequence or a first state, with its batch on the second axis.
+  Tensor Input(size_t index) const {
+    return c.Optional(index) ? BatchSecond(c.Input(index, 3).Real()) : Tensor();
+  }
+
+  // From the outputs of `op::Recurrent`.
+  Tensor Finish(const Tensors& results) const {
+    const DType dtype = c.Input(0).Type();
+    for (size_t i = 1; i < results.size(); ++i) c.SetOutput(i, BatchSecond(results[i]).Cast(dtype));
+    const Tensor y = results[0].Cast(dtype);
+    return c.Flag("layout") ? y.Transpose({1, 0, 2, 3}) : y.Transpose({0, 2, 1, 3});
+  }
+
+  OpContext& c;
+  const CellKind& kind;
+  Dim width;
+  int directions;
+  bool backwards;
+};
+
+// The loop, for the cells that the primitive does not have.
+Tensor WriteOut(const Layer& layer, Projection project) {
+  const OpContext& c = layer.c;
+  const CellKind& kind = layer.kind;
+  const Tensor x = layer.Input(0);
+  const std::vector<NamedActivation> activations = ReadActivations(c, kind, layer.directions);
+  const size_t each = kind.default_activations.size();
+  std::vector<Tensors> parts(kind.states + 1);
+  for (int direction = 0; direction < layer.directions; ++direction) {
     Tensors state;
     for (size_t i = 5; i < 5 + kind.states; ++i) {
-      const Dims shape{x.Extent(1), width};
-      state.push_back(c.Optional(i)
-                          ? batch_second(c.Input(i, 3).Real()).At(0, direction).Reshape(shape)
-                          : c.make.Full(shape, 0, x.Type()));
+      const Dims shape{x.Extent(1), layer.width};
+      state.push_back(c.Optional(i) ? layer.Input(i).At(0, direction).Reshape(shape)
+                                    : c.make.Full(shape, 0, x.Type()));
     }
     const Cell cell{c, project, direction, std::span(activations).subspan(direction * each, each)};
-    const Tensors ends = RunDirection(cell, kind, x, state, order == kReverse || direction == 1);
-    for (size_t i = 0; i < ends.size(); ++i) results[i].push_back(ends[i]);
+    const Tensors ends = RunDirection(cell, kind, x, state, layer.backwards || direction == 1);
+    for (size_t i = 0; i < ends.size(); ++i) parts[i].push_back(ends[i]);
   }
-  const DType dtype = c.Input(0).Type();
-  for (size_t i = 0; i < kind.states; ++i)
-    c.SetOutput(1 + i, batch_second(Stack(results[i], 0)).Cast(dtype));
-  const Tensor y = Stack(results.back(), 1).Cast(dtype);
-  return batch_first ? y.MoveAxis(2, 0) : y;
+  Tensors results{Stack(parts.back(), 2)};
+  for (size_t i = 0; i < kind.states; ++i) results.push_back(Stack(parts[i], 0));
+  return layer.Finish(results);
+}
+
+// Absent for peepholes, clipping, coupled gates, unusual activations and float64.
+std::optional<op::Cell> UsualCell(const Layer& layer) {
+  const OpContext& c = layer.c;
+  const bool has_peepholes = c.Optional(7) && !c.Input(7).IsAll(0);
+  if (has_peepholes || c.Has("clip") || c.Flag("input_forget") ||
+      layer.Input(0).Type() != DType::kFloat32) {
+    return std::nullopt;
+  }
+  const auto activates_by = [&](std::span<const std::string_view> wanted) {
+    const std::span<const std::string_view> names = c.Texts("activations");
+    const size_t count = wanted.size() * layer.directions;
+    for (size_t i = 0; i < count && !names.empty(); ++i) {
+      if (i >= names.size() || names[i] != wanted[i % wanted.size()]) return false;
+    }
+    return true;
+  };
+  if (!activates_by(layer.kind.default_activations)) {
+    constexpr std::string_view kRelu[] = {"Relu"};
+    return &layer.kind == &kRnn && activates_by(kRelu) ? std::optional(op::Cell::kRelu)
+                                                       : std::nullopt;
+  }
+  if (&layer.kind != &kGru) return &layer.kind == &kRnn ? op::Cell::kTanh : op::Cell::kLstm;
+  return c.Flag("linear_before_reset") ? op::Cell::kGru : op::Cell::kGruResetFirst;
+}
+
+// One product gives the input's share of every gate, in all steps and directions.
+Tensor AsPrimitive(const Layer& layer, const op::Recurrent& recurrent) {
+  const OpContext& c = layer.c;
+  const Dim columns = layer.width * recurrent.Gates();
+  const Tensor x = layer.Input(0);
+  const Tensor weights =
+      c.Input(1, 3).Real().Reshape({columns * layer.directions, c.Input(1).Extent(2)});
+  Tensor gates = MatMul(x, weights, false, /*transpose_b=*/true);
+  Tensor candidate_bias;
+  if (c.Optional(3)) {
+    Tensors biases = SplitEvenly(c.Input(3, 2).Real(), 1, 2);
+    if (recurrent.cell == op::Cell::kGru) {
+      candidate_bias = biases[1].Slice(1, layer.width * 2, layer.width);
+      biases[1] = biases[1].Slice(1, 0, layer.width * 2).Pad(1, 0, layer.width);
+    }
+    gates = gates + (biases[0] + biases[1]).Reshape({columns * layer.directions});
+  }
+  Tensors inputs{gates.Regroup(2, 3, {layer.directions, columns}),
+                 c.Input(2, 3).Real().Reshape({layer.directions, columns, layer.width}),
+                 candidate_bias, c.Optional(4) ? c.Input(4, 1).Cast(DType::kInt32) : Tensor()};
+  for (size_t i = 0; i < layer.kind.states; ++i) inputs.push_back(layer.Input(5 + i));
+  return layer.Finish(c.make.EmitAll(recurrent, inputs));
 }
 
 // Sliced once, so that every step shares the same weights.
@@ -157,16 +232,20 @@ std::array<Tensors, 2> WeightsByDirection(const OpContext& c, bool real) {
 }
 
 template <const CellKind& kKind>
-Tensor Layer(OpContext& c) {
+Tensor Recurrent(OpContext& c) {
+  const Layer layer(c, kKind, c.Input(2, 3).Extent(2));
+  if (const std::optional<op::Cell> cell = UsualCell(layer)) {
+    return AsPrimitive(layer, {*cell, layer.backwards});
+  }
   const std::array<Tensors, 2> weights = WeightsByDirection(c, true);
-  return Recurrent(c, kKind, c.Input(2).Extent(2), [&](Tensor x, int matrix, int direction) {
+  return WriteOut(layer, [&](Tensor x, int matrix, int direction) {
     return MatMul(x, weights[matrix][direction], false, /*transpose_b=*/true);
   });
 }
 
 Tensor DynamicQuantizeLstm(OpContext& c) {
   const std::array<Tensors, 2> weights = WeightsByDirection(c, false);
-  return Recurrent(c, kLstm, c.Input(2).Extent(1), [&](Tensor x, int matrix, int direction) {
+  return WriteOut({c, kLstm, c.Input(2).Extent(1)}, [&](Tensor x, int matrix, int direction) {
     return ScaledMatMul(QuantizeDynamically(x),
                         {weights[matrix][direction], c.Input(8 + 2 * matrix).At(0, direction),
                          c.Input(9 + 2 * matrix).At(0, direction)});
@@ -209,15 +288,15 @@ Tensor LinearAttention(OpContext& c) {
 }
 
 constexpr Operator kOperators[] = {
-    {"GRU", 7, 6, Layer<kGru>,
+    {"GRU", 7, 6, Recurrent<kGru>,
      "activation_alpha activation_beta activations clip direction hidden_size layout>13 "
      "linear_before_reset"},
-    {"LSTM", 7, 8, Layer<kLstm>,
+    {"LSTM", 7, 8, Recurrent<kLstm>,
      "activation_alpha activation_beta activations clip direction hidden_size input_forget "
      "layout>13"},
     {"LinearAttention", 27, 6, LinearAttention,
      "chunk_size kv_num_heads q_num_heads scale update_rule"},
-    {"RNN", 7, 6, Layer<kRnn>,
+    {"RNN", 7, 6, Recurrent<kRnn>,
      "activation_alpha activation_beta activations clip direction hidden_size layout>13"},
     {"com.microsoft.DynamicQuantizeLSTM", 1, 12, DynamicQuantizeLstm,
      "activation_alpha activation_beta activations clip direction hidden_size input_forget"},

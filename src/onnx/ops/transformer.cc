@@ -30,9 +30,8 @@ Tensor AttendWithPadding(const OpContext& c, Tensor q, Tensor k, Tensor v, Tenso
   ScoreBias bias(DType::kFloat32);
   if (mask) HidePadding(c, mask, k, bias);
   if (extra) bias.Add(extra);
-  if (c.Flag("unidirectional")) bias.HideUnless(CausalMask(q, k, k.Extent(2) - q.Extent(2)));
-  return JoinHeads(
-      Attend(c, q.Float32(), k.Float32(), v.Float32(), bias.Total(), HiddenKeys::kSpread));
+  const Band band = c.Flag("unidirectional") ? Band{0, -1, k.Extent(2) - q.Extent(2)} : Band{};
+  return JoinHeads(Attend(c, q.Float32(), k, v, bias.Total(), band));
 }
 
 // Attention over one projection that holds queries, keys and values side by side.
@@ -83,17 +82,6 @@ Tensor MultiHeadAttention(OpContext& c) {
       .Cast(c.Input(0).Type());
 }
 
-// `past` made `length` long, with `fresh` at `positions`, which are [batch, 1, rows].
-Tensor UpdatedCache(Tensor past, Tensor fresh, Tensor positions, const Dim& length) {
-  if (!past) past = fresh.Slice(2, 0, 0);
-  const Tensor cache = past.Pad(2, 0, length - past.Extent(2));
-  const Tensor heads = past.Make().Iota(cache.Count(0, 2)).Reshape(Join(cache.Shape(0, 2), {1}));
-  const Tensor slots = past.Make().Iota(length).Gather(0, positions);
-  return cache.Regroup(0, 3, {cache.Count(0, 3)})
-      .Scatter(heads * length + slots, fresh)
-      .Reshape(cache.Shape());
-}
-
 Tensor GroupQueryAttention(OpContext& c) {
   if (c.Optional(11) || c.Int("smooth_softmax", 0) > 0) Unsupported("a smoothed softmax");
   const Dim heads = c.Positive("num_heads");
@@ -104,32 +92,29 @@ Tensor GroupQueryAttention(OpContext& c) {
                                    : SplitBySizes(SplitHeads(c.Input(0, 3), heads + key_heads * 2),
                                                   1, {heads, key_heads, key_heads});
   const Dim rows = operands[0].Extent(2);
-  const Dim total = c.make.Settle({c.Input(6).Value()})[0];
   // In a first prompt the lengths tell of padding, and not of a past.
-  const Tensor starts = Maximum(c.Input(5).Cast(DType::kInt64).Along(0, 3) + 1 - rows, 0);
-  const Tensor positions = starts + c.make.Iota(rows);
+  const Tensor ends = Maximum(c.Input(5).Cast(DType::kInt64).Flatten() + 1, rows);
 
   if (c.Flag("do_rotary")) {
-    const Tensor angles = c.Optional(9) ? c.Input(9, 2).Unsqueeze(1) : positions;
+    const Tensor angles =
+        c.Optional(9) ? c.Input(9, 2).Unsqueeze(1) : ends.Along(0, 3) - rows + c.make.Iota(rows);
     for (const int i : {0, 1}) {
       operands[i] = Rotate(operands[i], c.Input(7, 2).Gather(0, angles),
                            c.Input(8, 2).Gather(0, angles), c.Flag("rotary_interleaved"));
     }
   }
-  const Dim length = c.Optional(3) ? Max(c.Input(3, 4).Extent(2), total) : total;
+  // The length of a cache with room to spare is the same in every step, whatever the total.
+  const Dim room = c.Optional(3) ? c.Input(3, 4).Extent(2) : 0;
+  const Dim length = c.make.Settle({Maximum(c.Input(6).Cast(DType::kInt64), room).Value()})[0];
   for (const int i : {1, 2}) {
-    operands[i] = UpdatedCache(c.Optional(2 + i), operands[i], positions, length);
+    const Tensor past = c.Optional(2 + i) ? c.Input(2 + i, 4) : operands[i].Slice(2, 0, 0);
+    operands[i] = c.make.Emit(op::Append{2, length}, {past, operands[i], ends});
     c.SetOutput(i, operands[i]);
-    operands[i] = operands[i].Slice(2, 0, total).Float32();
   }
-
-  const Tensor age = positions.Unsqueeze(-1) - c.make.Iota(total);
   const int64_t window = c.Int("local_window_size", -1);
-  ScoreBias bias(DType::kFloat32);
-  bias.HideUnless(window > 0 ? (age >= 0) & (age < window) : age >= 0);
-  if (c.Optional(10)) bias.Add(c.Input(10, 4).Slice(3, 0, total));
-  return JoinHeads(Attend(c, operands[0].Float32(), operands[1], operands[2], bias.Total(),
-                          HiddenKeys::kIgnored))
+  const Band band{.ahead = 0, .behind = window > 0 ? window - 1 : -1, .ends = ends};
+  const Tensor bias = c.Optional(10) ? c.Input(10, 4).Float32() : Tensor();
+  return JoinHeads(Attend(c, operands[0].Float32(), operands[1], operands[2], bias, band))
       .Cast(c.Input(0).Type());
 }
 

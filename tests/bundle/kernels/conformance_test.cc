@@ -75,7 +75,9 @@ TEST(BundleKernels, MatchReference) {
   constexpr size_t kBatch = 200;
   std::map<std::string_view, std::vector<const KernelCase*>> by_primitive;
   for (const auto& kernel_case : AllCases()) {
-    if (kernel_case->fails || !bundle::HasKernel(kernel_case->op)) continue;
+    const Op& op = kernel_case->op;
+    const bool is_decomposed = op.Is<op::Recurrent>() || op.Is<op::Append>();
+    if (kernel_case->fails || !(bundle::HasKernel(op) || is_decomposed)) continue;
     by_primitive[kernel_case->op.Name()].push_back(kernel_case.get());
   }
   std::vector<const KernelCase*> chosen;

@@ -38,7 +38,7 @@ FIXED_GROUP_KERNEL Attention(ATTENTION_OPERANDS) {
   local float4 shares[TILE_QUERIES * SCORE_PITCH];
   local float by_lane[TILE_QUERIES][KEY_LANES + 1];
 
-  const int heads = sizes.s0, queries = sizes.s2, keys = sizes.s3;
+  const int heads = sizes.s0, queries = sizes.s2;
   const int depth = sizes.s4, value_depth = sizes.s5;
   const int lane = get_local_id(0) % KEY_LANES;
   const int query_lane = get_local_id(0) / KEY_LANES;
@@ -55,6 +55,9 @@ FIXED_GROUP_KERNEL Attention(ATTENTION_OPERANDS) {
   const int v_start = StartOf(v_view, batch, head / sizes.s1) + first_value;
   const int mask_start = batch * mask_strides.x + head * mask_strides.y;
 
+  const Span span = SPAN_OF(batch, first_query, TILE_QUERIES);
+  const int keys = span.end;
+
   float highest[ROWS], totals[ROWS];
   float4 sums[ROWS][SLICES];
 #pragma unroll
@@ -65,7 +68,7 @@ FIXED_GROUP_KERNEL Attention(ATTENTION_OPERANDS) {
     for (int j = 0; j < SLICES; ++j) sums[i][j] = (float4)(0.0f);
   }
 
-  for (int first_key = 0; first_key < keys; first_key += TILE_KEYS) {
+  for (int first_key = span.begin; first_key < keys; first_key += TILE_KEYS) {
     float scores[ROWS][KEYS], masks[ROWS][KEYS];
 #pragma unroll
     for (int slot = 0; slot < ROWS * KEYS; ++slot) {
@@ -111,8 +114,9 @@ FIXED_GROUP_KERNEL Attention(ATTENTION_OPERANDS) {
       float high = highest[i];
 #pragma unroll
       for (int j = 0; j < KEYS; ++j) {
-        const bool exists = first_key + lane + j * KEY_LANES < keys;
-        scores[i][j] = exists ? SCORE(scores[i][j], masks[i][j]) : -INFINITY;
+        const int key = first_key + lane + j * KEY_LANES;
+        const int lead = key - (span.position + first_query + query_lane + i * QUERY_LANES);
+        scores[i][j] = key < keys ? SCORE(scores[i][j], masks[i][j], lead) : -INFINITY;
         high = fmax(high, scores[i][j]);
       }
       by_lane[query_lane + i * QUERY_LANES][lane] = high;

@@ -90,7 +90,7 @@ INLINE void JoinSplits(Progress* progress, int split, local float4 (*others)[SUM
 }
 
 FIXED_GROUP_KERNEL Attention(ATTENTION_OPERANDS) {
-  const int heads = sizes.s0, queries = sizes.s2, keys = sizes.s3;
+  const int heads = sizes.s0, queries = sizes.s2;
   const uint id = get_local_id(0), group = get_group_id(0);
   const int row = id % 32 / 4, quarter = id % 4;
   const int query_warp = id / 32 % QUERY_WARPS, split = id / (32 * QUERY_WARPS);
@@ -104,6 +104,9 @@ FIXED_GROUP_KERNEL Attention(ATTENTION_OPERANDS) {
   global const half* k_start = DATA(k) + StartOf(k_view, batch, head / sizes.s1) + 8 * quarter;
   global const half* v_start = DATA(v) + StartOf(v_view, batch, head / sizes.s1) + 4 * row;
 
+  const Span span = SPAN_OF(batch, own.x - row, 16);
+  const int keys = span.end;
+
   uint4 upper[DEPTH_RUNS], lower[DEPTH_RUNS];
 #pragma unroll
   for (int run = 0; run < DEPTH_RUNS; ++run) {
@@ -113,7 +116,7 @@ FIXED_GROUP_KERNEL Attention(ATTENTION_OPERANDS) {
 
   Progress progress = {(float2)(-INFINITY), (float2)(0.0f), {(float4)(0.0f)}};
 #pragma unroll 1
-  for (int first_key = split * KEYS; first_key < keys; first_key += SPLITS * KEYS) {
+  for (int first_key = span.begin + split * KEYS; first_key < keys; first_key += SPLITS * KEYS) {
     uint4 key_rows[KEY_OCTETS][DEPTH_RUNS];
 #pragma unroll
     for (int slot = 0; slot < KEY_OCTETS * DEPTH_RUNS; ++slot) {
@@ -150,7 +153,8 @@ FIXED_GROUP_KERNEL Attention(ATTENTION_OPERANDS) {
         products = MultiplyAdd((uint4)(a.z, b.z, a.w, b.w), key_rows[i][run].zw, products);
       }
       const int4 key = first_key + 8 * i + 2 * quarter + (int4)(0, 1, 0, 1);
-      scores[i] = select((float4)(-INFINITY), SCORE(products, scores[i]), key < keys);
+      const int4 lead = key - span.position - own.xxyy;
+      scores[i] = select((float4)(-INFINITY), SCORE(products, scores[i], lead), key < keys);
     }
     Absorb(&progress, scores, values);
   }

@@ -15,7 +15,7 @@ kernel void Attention(ATTENTION_OPERANDS, int lanes) {
   local float shares[MAX_GROUP_SIZE];
   local float shared[MAX_GROUP_SIZE];
 
-  const int heads = sizes.s0, queries = sizes.s2, keys = sizes.s3;
+  const int heads = sizes.s0, queries = sizes.s2;
   const int depth = sizes.s4, value_depth = sizes.s5;
   const Team team = JoinTeam((int2)(get_local_size(0), 1));
   const int head = (uint)team.index % heads;
@@ -32,9 +32,12 @@ kernel void Attention(ATTENTION_OPERANDS, int lanes) {
   const int v_start = StartOf(v_view, batch, head / sizes.s1) + column;
   const int mask_start = batch * mask_strides.x + head * mask_strides.y + query * mask_strides.z;
 
+  const Span span = SPAN_OF(batch, query, 1);
+  const int keys = span.end;
+
   float highest = -INFINITY, total = 0.0f;
   float4 sum = (float4)(0.0f);
-  for (int first_key = 0; first_key < keys; first_key += team.size) {
+  for (int first_key = span.begin; first_key < keys; first_key += team.size) {
     const int round_keys = min(team.size, keys - first_key);
     float score = -INFINITY;
     if (team.member < round_keys) {
@@ -51,7 +54,8 @@ kernel void Attention(ATTENTION_OPERANDS, int lanes) {
           products += first + 4 * i < depth ? product : (float4)(0.0f);
         }
       }
-      score = SCORE(products.x + products.y + products.z + products.w, score);
+      const int lead = key - span.position - query;
+      score = SCORE(products.x + products.y + products.z + products.w, score, lead);
     }
 
     float high = fmax(highest, score);
