@@ -124,11 +124,7 @@ TENSORRT_API tensorrt_status tensorrt_array_to_dlpack_versioned(
 TENSORRT_API tensorrt_status tensorrt_load_options_create(tensorrt_load_options** options);
 TENSORRT_API void tensorrt_load_options_release(tensorrt_load_options* options);
 
-/* library                              the path of a TVM graph's kernels
- * allow_native_code, map_file,
- * verify_weights                       "true" or "false"
- * max_rank, max_nesting, max_nodes,
- * max_folded_bytes, max_memory_bytes   a whole number */
+/* Any load option of docs/options.md, such as "map_file" with "true". */
 TENSORRT_API tensorrt_status tensorrt_load_options_set(tensorrt_load_options* options,
                                                        const char* name, const char* value);
 
@@ -203,12 +199,17 @@ TENSORRT_API tensorrt_status tensorrt_model_outputs(const tensorrt_model* model,
 TENSORRT_API tensorrt_status tensorrt_executor_options_create(tensorrt_executor_options** options);
 TENSORRT_API void tensorrt_executor_options_release(tensorrt_executor_options* options);
 
-/* device        "cpu", "opencl" or "opencl:N"     kind           "auto", "graph" or "vm"
- * threads       a whole number                    strict         "true" or "false"
- * precision     "fp32" or "fp16"                  cache_dir      a path
- * storage       "auto", "buffer" or "texture"     tune_seconds   a number, such as "2.5" */
+/* Any executor option of docs/options.md, such as "device" with "opencl", or "threads" with "2". */
 TENSORRT_API tensorrt_status tensorrt_executor_options_set(tensorrt_executor_options* options,
                                                            const char* name, const char* value);
+
+/* Makes the executor keep `output` and feed it to `input` in the next run; both then leave its
+ * lists, and later indices move up. `capacity` bounds the length of a tensor that grows, and is 0
+ * for one that keeps its shape. */
+TENSORRT_API tensorrt_status tensorrt_executor_options_add_state(tensorrt_executor_options* options,
+                                                                 const char* output,
+                                                                 const char* input,
+                                                                 int64_t capacity);
 
 /* Called on the thread that creates the executor. Returning 0 cancels that. */
 typedef int (*tensorrt_progress_callback)(void* context, const char* stage, uint64_t done,
@@ -229,6 +230,29 @@ TENSORRT_API void tensorrt_executor_release(tensorrt_executor* executor);
 
 TENSORRT_API tensorrt_status tensorrt_executor_device(const tensorrt_executor* executor,
                                                       DLDevice* device);
+
+/* The model's, less those that are state. The lists live as long as the executor. */
+TENSORRT_API tensorrt_status tensorrt_executor_inputs(const tensorrt_executor* executor,
+                                                      const tensorrt_tensor_info** infos,
+                                                      int* count);
+TENSORRT_API tensorrt_status tensorrt_executor_outputs(const tensorrt_executor* executor,
+                                                       const tensorrt_tensor_info** infos,
+                                                       int* count);
+
+/* How far the state has grown; emptying it; and cutting it back. */
+TENSORRT_API tensorrt_status tensorrt_executor_state_length(const tensorrt_executor* executor,
+                                                            int64_t* length);
+TENSORRT_API tensorrt_status tensorrt_executor_reset_state(tensorrt_executor* executor);
+TENSORRT_API tensorrt_status tensorrt_executor_truncate_state(tensorrt_executor* executor,
+                                                              int64_t length);
+
+/* Copies of the state, one array for each pair in the order in which they were added. They are null
+ * for an empty state. */
+TENSORRT_API tensorrt_status tensorrt_executor_save_state(const tensorrt_executor* executor,
+                                                          tensorrt_array** arrays, int count);
+TENSORRT_API tensorrt_status tensorrt_executor_restore_state(tensorrt_executor* executor,
+                                                             tensorrt_array* const* arrays,
+                                                             int count);
 
 /* An unknown name is an error. */
 TENSORRT_API tensorrt_status tensorrt_executor_input_index(tensorrt_executor* executor,

@@ -86,6 +86,22 @@ class TENSORRT_API Executor {
   /// thread may be using `other` meanwhile; afterwards it may go.
   void ShareParams(const Executor& other);
 
+  /// How far the tensors of `ExecutorOptions::state` have grown. A run that throws changes nothing
+  /// in the state, and a clone starts with an empty one.
+  int64_t StateLength() const;
+
+  /// Makes the tensors that grow empty, and the others zeros. The batch may then change.
+  void ResetState();
+
+  /// Forgets all but the first `length` positions. Throws if some tensor does not grow.
+  void TruncateState(int64_t length);
+
+  /// Copies on the CPU, by the names of the inputs and in their shapes. Empty before the first run.
+  std::map<std::string, NDArray> SaveState() const;
+
+  /// Takes copies of what `SaveState` gave, or of any tensors that fit those inputs.
+  void RestoreState(const std::map<std::string, NDArray>& saved);
+
   /// Returns when the outputs are ready.
   void Run();
 

@@ -4,6 +4,7 @@
 #include <tensorrt/custom_kernel.h>
 #include <tensorrt/ndarray.h>
 
+#include <tensorrt/export.h>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -83,6 +84,16 @@ enum class ExecutorKind { kAuto, kGraph, kVirtualMachine };
 /// Runs `task(context, i)` for each i in [0, count), on any threads, and returns when all are done.
 using ParallelFor = std::function<void(int count, void (*task)(void*, int), void* context)>;
 
+/// An output that the executor keeps, and feeds to an input in the next run.
+struct StatePair {
+  std::string output;
+  std::string input;
+
+  /// For a tensor that grows, such as a KV cache, the most that its length may reach. 0 for one
+  /// that keeps its shape.
+  int64_t capacity = 0;
+};
+
 /// Fields are only ever appended.
 struct ExecutorOptions {
   DLDevice device{kDLCPU, 0};
@@ -97,6 +108,26 @@ struct ExecutorOptions {
   /// The executor and its clones keep copies of these two. On the VM, runs report progress too.
   ProgressCallback progress{};
   ParallelFor parallel_for{};  ///< The app's own thread pool, used instead of the library's.
+
+  std::vector<StatePair> state{};  ///< These leave the executor's inputs and outputs.
+  bool half_cache = false;         ///< Keeps the float32 KV caches among them as float16.
 };
+
+/// An option that is one value, as the C API, the command and the other languages name it.
+struct OptionInfo {
+  std::string name;
+  std::string form;   ///< "N", "NUMBER", "PATH", "DEVICE", or choices such as "false|true".
+  std::string value;  ///< In the options that were listed.
+  std::string help;
+  std::string flag;  ///< Of the command.
+};
+
+TENSORRT_API std::vector<OptionInfo> ListOptions(const LoadOptions& options);
+TENSORRT_API std::vector<OptionInfo> ListOptions(const ExecutorOptions& options);
+
+/// Throws, naming the choices, for an unknown name or a value of the wrong form.
+TENSORRT_API void SetOption(LoadOptions& options, std::string_view name, std::string_view value);
+TENSORRT_API void SetOption(ExecutorOptions& options, std::string_view name,
+                            std::string_view value);
 
 }  // namespace tensorrt

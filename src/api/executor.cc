@@ -97,6 +97,22 @@ void Executor::ShareParams(const Executor& other) {
   Guarded("sharing weights", [&] { session.SwitchTo(session.GetProgram().WithWeightsOf(theirs)); });
 }
 
+int64_t Executor::StateLength() const { return Idle().session->GetState().Length(); }
+
+void Executor::ResetState() { Idle().session->GetState().Reset(); }
+
+void Executor::TruncateState(int64_t length) {
+  Guarded("cutting the state", [&] { Idle().session->GetState().Truncate(length); });
+}
+
+std::map<std::string, NDArray> Executor::SaveState() const {
+  return Guarded("saving the state", [&] { return Idle().session->GetState().Save(); });
+}
+
+void Executor::RestoreState(const std::map<std::string, NDArray>& saved) {
+  Guarded("restoring the state", [&] { Idle().session->GetState().Restore(saved); });
+}
+
 void Executor::Run() {
   Idle().cancelled = false;
   impl_->Run(nullptr);

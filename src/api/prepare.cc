@@ -76,6 +76,8 @@ std::unique_ptr<Session> StartSession(const vm::ImportedCode& code, uint64_t mem
   if (options.kind == ExecutorKind::kGraph) {
     Fail(ErrorCode::kUnsupported, "a Relay VM executable needs the VM, not the graph executor");
   }
+  if (!options.state.empty())
+    Fail(ErrorCode::kUnsupported, "a Relay VM executable cannot keep state");
   const Backends backends = CreateBackends(options, {});
   return std::make_unique<Session>(
       std::make_shared<const Program>(Signature(code.inputs, code.outputs), backends.target,
@@ -94,17 +96,17 @@ PreparedModel PrepareModel(const Model& model, const ExecutorOptions& options) {
             {.is_imported_code = true}};
   }
   const Plan& plan = ModelAccess::PlanOf(model);
-  const ExecutorKind kind = ChooseKind(plan.graph, options.kind);
-  return {StartSession(PrepareProgram(model, options, nullptr), kind),
+  std::shared_ptr<const Program> program = PrepareProgram(model, options, nullptr);
+  const ExecutorKind kind = ChooseKind(program->GetGraph(), options.kind);
+  return {StartSession(std::move(program), kind),
           {.kind = kind, .plan_binaries = plan.binaries, .allows_binaries = plan.allows_binaries}};
 }
 
 DeviceParts PrepareDeviceParts(const Model& model, const ExecutorOptions& options) {
-  const Plan& plan = ModelAccess::PlanOf(model);
   DeviceParts parts;
   // A device tunes its kernels, and builds their programs, when an engine specialises them.
   if (auto program = PrepareProgram(model, options, &parts); !IsHost(options.device)) {
-    StartSession(std::move(program), ChooseKind(plan.graph, options.kind));
+    StartSession(program, ChooseKind(program->GetGraph(), options.kind));
   }
   return parts;
 }

@@ -77,14 +77,33 @@ CLI::App& AddCommand(CLI::App& app, Arguments& arguments, const std::string& nam
   return subcommand;
 }
 
+// A flag for each of the library's options.
+template <typename Options>
+void AddOptionFlags(CLI::App& app, Options& options) {
+  for (const OptionInfo& info : ListOptions(options)) {
+    const auto set = [&options, info](const std::string& value) {
+      try {
+        SetOption(options, info.name, value);
+      } catch (const Error& error) {
+        throw UsageError(fmt::format("{}: {}", info.flag, error.what()));
+      }
+    };
+    if (info.form == "false|true") {
+      app.add_flag_callback(
+          info.flag, [set] { set("true"); }, info.help);
+    } else {
+      const std::string help =
+          info.value.empty() ? info.help : fmt::format("{} (default: {})", info.help, info.value);
+      app.add_option_function<std::string>(info.flag, set, help)->type_name(info.form);
+    }
+  }
+}
+
 void AddLoadFlags(CLI::App& app, Arguments& arguments) {
   app.add_option("--weights", arguments.weights,
                  "Attach a .params file, a safetensors file or a tensor cache by name")
       ->type_name("PATH");
-  app.add_option("--library", arguments.load.library, "The kernels of a TVM graph")
-      ->type_name("FILE");
-  app.add_flag("--allow-native-code", arguments.load.allow_native_code,
-               "Trust the machine code in a TVM library or a plan");
+  AddOptionFlags(app, arguments.load);
   app.add_option_function<std::vector<std::string>>(
          "--shape",
          [&arguments](const std::vector<std::string>& texts) {
@@ -96,42 +115,13 @@ void AddLoadFlags(CLI::App& app, Arguments& arguments) {
 }
 
 void AddModelFlags(CLI::App& app, Arguments& arguments) {
-  ExecutorOptions& options = arguments.executor;
   app.add_option("MODEL", arguments.model, "An ONNX file, a plan, or a graph or library from TVM")
       ->required();
   AddLoadFlags(app, arguments);
-  app.add_flag("--verify-weights", arguments.load.verify_weights,
-               "Check all of a mapped plan at load, and not each weight when it is needed");
-  app.add_flag("--map-file", arguments.load.map_file,
-               "Use a plan or a library in place; nothing may write to it meanwhile");
-  app.add_option_function<std::string>(
-         "--device",
-         [&arguments](const std::string& name) {
-           arguments.executor.device = ParseDevice(name);
-           arguments.names_device = true;
-         },
-         "Where to run (default: cpu)")
-      ->type_name("cpu|opencl|opencl:N");
-  app.add_option("--threads", options.threads, "CPU threads (default: all that are allowed)")
-      ->check(CLI::Range(0, 1024));
-  AddChoice(
-      app, "--storage", options.storage,
-      {{"auto", Storage::kAuto}, {"buffer", Storage::kBuffer}, {"texture", Storage::kTexture}},
-      "Where OpenCL keeps activations");
-  AddChoice(app, "--precision", options.precision,
-            {{"fp32", Precision::kFloat32}, {"fp16", Precision::kFloat16}},
-            "How OpenCL stores floats (default: fp32)");
-  AddChoice(app, "--executor", options.kind,
-            {{"auto", ExecutorKind::kAuto},
-             {"graph", ExecutorKind::kGraph},
-             {"vm", ExecutorKind::kVirtualMachine}},
-            "The graph executor needs fixed shapes");
-  app.add_option("--cache-dir", options.cache_dir, "Keep OpenCL programs and tuning results here")
-      ->type_name("DIR");
-  app.add_option("--tune", options.tune_seconds, "Spend this long on choosing OpenCL kernels")
-      ->type_name("SECONDS")
-      ->check(CLI::Range(0.0, 1e6));
-  app.add_flag("--strict", options.strict, "Fail if a node would fall back to the CPU");
+  AddOptionFlags(app, arguments.executor);
+  app.get_option("--device")->each([&arguments](const std::string&) {
+    arguments.names_device = true;
+  });
 }
 
 void AddInputFlag(CLI::App& app, Arguments& arguments) {

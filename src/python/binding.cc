@@ -56,6 +56,13 @@ std::map<std::string, NDArray> ToWeights(const nb::dict& weights) {
   return arrays;
 }
 
+nb::dict ToPython(const std::map<std::string, NDArray>& arrays) {
+  nb::dict dict;
+  for (const auto& [name, array] : arrays)
+    dict[ToPython(name)] = nb::cast(array, nb::rv_policy::copy);
+  return dict;
+}
+
 nb::tuple ToPython(const std::vector<int64_t>& shape) { return nb::tuple(nb::cast(shape)); }
 
 nb::list ToPython(const std::vector<TensorInfo>& infos) {

@@ -62,6 +62,22 @@ std::string ToText(nb::handle text);
 inline std::string ToPath(const nb::bytes& path) { return {path.c_str(), path.size()}; }
 
 std::map<std::string, NDArray> ToWeights(const nb::dict& weights);
+nb::dict ToPython(const std::map<std::string, NDArray>& arrays);
+
+/// Gives a class of options `forms()`, the form of each by name, and `set(name, value)`.
+template <typename Options>
+nb::class_<Options> BindOptions(nb::module_& module, const char* name) {
+  return nb::class_<Options>(module, name)
+      .def("forms",
+           [](const Options& self) {
+             nb::dict forms;
+             for (const OptionInfo& info : ListOptions(self)) forms[info.name.c_str()] = info.form;
+             return forms;
+           })
+      .def("set", [](Options& self, nb::handle option, const nb::bytes& value) {
+        SetOption(self, ToText(option), ToPath(value));
+      });
+}
 
 nb::tuple ToPython(const std::vector<int64_t>& shape);
 

@@ -22,22 +22,11 @@ bool Report(nb::handle progress, std::string_view stage, uint64_t done, uint64_t
   });
 }
 
-// The enumerations arrive as positions.
-void InitOptions(ExecutorOptions* self, const std::string& device, int threads, int precision,
-                 int storage, int kind, bool strict, const nb::bytes& cache_dir,
-                 double tune_seconds, nb::handle progress) {
+void InitOptions(ExecutorOptions* self, nb::handle progress) {
   const auto report = [progress](std::string_view stage, uint64_t done, uint64_t total) {
     return Report(progress, stage, done, total);
   };
-  new (self) ExecutorOptions{.device = ParseDevice(device),
-                             .threads = threads,
-                             .precision = static_cast<Precision>(precision),
-                             .storage = static_cast<Storage>(storage),
-                             .kind = static_cast<ExecutorKind>(kind),
-                             .strict = strict,
-                             .cache_dir = ToPath(cache_dir),
-                             .tune_seconds = tune_seconds,
-                             .progress = report};
+  new (self) ExecutorOptions{.progress = report};
 }
 
 nb::list Describe(const std::vector<TensorPlacement>& tensors) {
@@ -113,10 +102,12 @@ std::vector<NDArray> Run(Executor& executor, const nb::list& inputs) {
 
 void BindExecutors(nb::module_& module) {
   using Unlocked = nb::call_guard<ReleasedGil>;
-  nb::class_<ExecutorOptions>(module, "ExecutorOptions")
-      .def("__init__", InitOptions, nb::arg("device"), nb::arg("threads"), nb::arg("precision"),
-           nb::arg("storage"), nb::arg("kind"), nb::arg("strict"), nb::arg("cache_dir"),
-           nb::arg("tune_seconds"), nb::arg("progress").none());
+  BindOptions<ExecutorOptions>(module, "ExecutorOptions")
+      .def("__init__", InitOptions, nb::arg("progress").none())
+      .def("add_state",
+           [](ExecutorOptions& self, nb::handle output, nb::handle input, int64_t capacity) {
+             self.state.push_back({ToText(output), ToText(input), capacity});
+           });
   nb::class_<Executor>(module, "Executor")
       .def_static(
           "create",
@@ -126,7 +117,22 @@ void BindExecutors(nb::module_& module) {
           Unlocked())
       .def("clone", &Executor::Clone, Unlocked())
       .def("device", [](const Executor& self) { return DeviceName(self.Device()); })
-      .def("kind", [](const Executor& self) { return static_cast<int>(self.Kind()); })
+      .def(
+          "kind",
+          [](const Executor& self) { return self.Kind() == ExecutorKind::kGraph ? "graph" : "vm"; })
+      .def("inputs", [](const Executor& self) { return ToPython(self.Inputs()); })
+      .def("outputs", [](const Executor& self) { return ToPython(self.Outputs()); })
+      .def("state_length", &Executor::StateLength)
+      .def("reset_state", &Executor::ResetState)
+      .def("truncate_state", &Executor::TruncateState, Unlocked())
+      .def("save_state",
+           [](const Executor& self) {
+             return ToPython(WithoutGil([&] { return self.SaveState(); }));
+           })
+      .def("restore_state",
+           [](Executor& self, const nb::dict& saved) {
+             WithoutGil([&, arrays = ToWeights(saved)] { self.RestoreState(arrays); });
+           })
       .def("set_input",
            [](Executor& self, nb::handle key, const NDArray& value) {
              WithKey(key, [&](const auto& input) { self.SetInput(input, value); });

@@ -51,21 +51,8 @@ void AddKernel(LoadOptions& options, nb::handle name, nb::handle kernel,
 }
 
 void BindLoadOptions(nb::module_& module) {
-  nb::class_<Limits>(module, "Limits")
-      .def_rw("max_rank", &Limits::max_rank)
-      .def_rw("max_nesting", &Limits::max_nesting)
-      .def_rw("max_nodes", &Limits::max_nodes)
-      .def_rw("max_folded_bytes", &Limits::max_folded_bytes)
-      .def_rw("max_memory_bytes", &Limits::max_memory_bytes);
-
-  nb::class_<LoadOptions>(module, "LoadOptions")
+  BindOptions<LoadOptions>(module, "LoadOptions")
       .def(nb::init<>())
-      .def_rw("limits", &LoadOptions::limits)
-      .def_rw("verify_weights", &LoadOptions::verify_weights)
-      .def_rw("map_file", &LoadOptions::map_file)
-      .def_rw("allow_native_code", &LoadOptions::allow_native_code)
-      .def("set_library",
-           [](LoadOptions& self, const nb::bytes& path) { self.library = ToPath(path); })
       .def("set_shape",
            [](LoadOptions& self, nb::handle name, const std::vector<int64_t>& shape) {
              self.shapes[ToText(name)] = shape;
@@ -82,11 +69,7 @@ void BindLoadOptions(nb::module_& module) {
 
 nb::dict ReadWeights(const nb::bytes& path) {
   const std::string file = ToPath(path);
-  nb::dict weights;
-  for (auto& [name, array] : WithoutGil([&] { return LoadWeights(file); })) {
-    weights[ToPython(name)] = nb::cast(std::move(array));
-  }
-  return weights;
+  return ToPython(WithoutGil([&] { return LoadWeights(file); }));
 }
 
 Model LoadBuffer(nb::handle data, const LoadOptions& options) {

@@ -27,6 +27,7 @@ bool MemoryBudget::Allows(uint64_t bytes) const {
 }
 
 void MemoryBudget::Require(uint64_t bytes) const {
+  ++requirements;
   if (Allows(bytes)) return;
   Fail(ErrorCode::kLimitExceeded,
        "the executor holds {} bytes and needs {} more, but may hold {} (Limits::max_memory_bytes, "

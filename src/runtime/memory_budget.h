@@ -15,6 +15,8 @@ struct MemoryBudget {
   uint64_t limit = UINT64_MAX;
   std::function<uint64_t()> held{};  ///< By the executor, now.
 
+  mutable uint64_t requirements = 0;  ///< How often `Require` was called.
+
   bool Allows(uint64_t bytes) const;
 
   /// Throws unless it `Allows` them.

@@ -92,6 +92,19 @@ void KeepOnlyReturnedConstants(Graph& graph, WeightStore& store) {
   for (size_t id = 0; id < returned.size(); ++id) graph.values[id].constant = returned[id];
 }
 
+std::vector<int> FindTiedInputs(const Graph& graph) {
+  const std::vector<int> uses = CountUses(graph);
+  std::vector<int> inputs(graph.values.size(), -1);  // By value: the input that only it has read.
+  for (int i = 0; i < std::ssize(graph.main.parameters); ++i) inputs[graph.main.parameters[i]] = i;
+  for (const Node& node : graph.main.nodes) {
+    const std::optional<size_t> tied = node.op.Is<op::Reshape>() ? 0 : node.op.TiedInput();
+    if (tied && uses[node.inputs[*tied]] == 1) inputs[node.outputs[0]] = inputs[node.inputs[*tied]];
+  }
+  std::vector<int> tied;
+  for (const ValueId id : graph.main.results) tied.push_back(inputs[id]);
+  return tied;
+}
+
 }  // namespace
 
 Program::Program(Graph source, std::shared_ptr<const Backend> target,
@@ -100,11 +113,14 @@ Program::Program(Graph source, std::shared_ptr<const Backend> target,
     : target_(std::move(target)),
       host_(std::move(host)),
       memory_limit_(MemoryLimitOn(target_->Device(), max_memory_bytes)),
-      signature_(source) {
+      state_(std::make_shared<StatePlan>(KeepState(source, options))),
+      signature_(source),
+      app_signature_(source, state_->HiddenInputs(), state_->slots.size()) {
   const auto owned = std::make_shared<Graph>(std::move(source));
   graph_ = owned;
   Graph& graph = *owned;
   Place(graph, *target_, *host_, options.strict);
+  tied_inputs_ = FindTiedInputs(graph);
 
   uint64_t total = 0;
   ForEachNode(graph.main, [&total](const Node&) { ++total; });
@@ -129,7 +145,9 @@ Program::Program(Signature signature, std::shared_ptr<const Backend> target,
     : target_(std::move(target)),
       host_(std::move(host)),
       memory_limit_(MemoryLimitOn(target_->Device(), max_memory_bytes)),
+      state_(std::make_shared<StatePlan>()),
       signature_(std::move(signature)),
+      app_signature_(signature_),
       defaults_(signature_.InputCount()) {
   Graph graph{.is_from_tvm = true};
   for (const TensorInfo& input : signature_.Inputs()) {

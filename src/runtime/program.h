@@ -12,6 +12,7 @@
 #include "backend/backend.h"
 #include "formats/saved_weights.h"
 #include "graph/graph.h"
+#include "passes/state/keep_state.h"
 #include "runtime/signature.h"
 
 namespace tensorrt {
@@ -54,7 +55,15 @@ class Program {
   /// Constants that a block returns keep their data, moved to their device. Other constants have
   /// none: see `PreparedNode::weights`.
   const Graph& GetGraph() const { return *graph_; }
+  /// As engines see it, and as the app does, without the state.
   const Signature& GetSignature() const { return signature_; }
+  const Signature& AppSignature() const { return app_signature_; }
+  const std::shared_ptr<const StatePlan>& GetStatePlan() const { return state_; }
+
+  /// The input whose array may also be bound to `output`, and is then updated in place; or -1.
+  int TiedInput(size_t output) const {
+    return output < tied_inputs_.size() ? tied_inputs_[output] : -1;
+  }
 
   /// By input: what it holds until a caller sets it, on its device. Most are undefined.
   const std::vector<NDArray>& Defaults() const { return defaults_; }
@@ -81,7 +90,10 @@ class Program {
   std::shared_ptr<const Backend> target_;
   std::shared_ptr<const Backend> host_;
   uint64_t memory_limit_;
+  std::shared_ptr<const StatePlan> state_;
   Signature signature_;
+  Signature app_signature_;
+  std::vector<int> tied_inputs_;
   std::shared_ptr<const Graph> graph_;
   std::vector<NDArray> defaults_;
   std::unordered_map<const Node*, PreparedNode> nodes_;

@@ -21,12 +21,16 @@ bool AreOneArray(const NDArray& a, const NDArray& b) {
     : program_(std::move(program)),
       device_(program_->Target().Device()),
       api_(*DeviceAPI::Get(device_)),
-      signature_(program_->GetSignature()),
+      signature_(program_->AppSignature()),
       queues_(*program_),
       inputs_(program_->Defaults()),
       own_inputs_(signature_.InputCount()),
+      input_stores_(signature_.InputCount()),
       feeds_(signature_.InputCount()),
+      state_plan_(program_->GetStatePlan()),
+      state_(*state_plan_, device_, queues_, io_bytes_),
       symbols_(program_->GetGraph().symbols.size()) {
+  inputs_.resize(signature_.InputCount());
   MemoryBudget& budget = queues_.Budget();
   budget.held = [this] { return Memory().TotalBytes(); };
   engine_ = create_engine(*program_, queues_);
@@ -50,8 +54,8 @@ std::unique_ptr<Session> Session::Clone() const {
     const NDArray& fresh = program->Defaults()[i];
     if (!fresh.Defined() || AreOneArray(fresh, program_->Defaults()[i])) continue;
     inputs_[i] = fresh;
-    if (own_inputs_[i].Defined()) io_bytes_ -= own_inputs_[i].ByteSize();
-    own_inputs_[i] = feeds_[i] = {};
+    if (input_stores_[i].Defined()) io_bytes_ -= input_stores_[i].ByteSize();
+    own_inputs_[i] = input_stores_[i] = feeds_[i] = {};
   }
   program_ = std::move(program);
 }
@@ -107,6 +111,7 @@ NDArray Session::GetOutput(int index) const {
 }
 
 void Session::Start(const std::atomic<bool>& cancel, Tracer* run_tracer) {
+  state_.SetSymbols(symbols_);
   signature_.BindSymbols(inputs_, symbols_);
   CheckOutputsApart();
   cancelled = &cancel;
@@ -114,6 +119,8 @@ void Session::Start(const std::atomic<bool>& cancel, Tracer* run_tracer) {
   try {
     for (OutputSlot& output : outputs_) output.Reset();
     if (!IsHost(device_)) HandOverInputs();
+    if (!state_plan_->slots.empty())
+      inputs = state_.Start(inputs_, symbols_, program_->GetGraph().symbols);
     engine_->Run(*this);
     ReturnLoans();
     for (OutputSlot& output : outputs_) output.Deliver(queues_.Target().Stream());
@@ -130,6 +137,7 @@ void Session::Finish() {
     Abandon();
     throw;
   }
+  state_.Commit();
 }
 
 MemoryReport Session::Memory() const {
@@ -141,9 +149,15 @@ MemoryReport Session::Memory() const {
 }
 
 Buffer Session::ReserveOutput(size_t index, std::span<const int64_t> shape) {
+  if (index >= outputs_.size()) return state_.ReserveOutput(index - outputs_.size(), shape);
   OutputSlot& output = outputs_[index];
   const NDArray& bound = output.Bound();
-  const auto is_overwritten = [&](auto& input) { return NDArrayAccess::Overlap(input, bound); };
+  const auto is_overwritten = [&](const NDArray& input) {
+    const bool is_updated_in_place = &input - inputs_.data() == program_->TiedInput(index) &&
+                                     BufferOf(input) == BufferOf(bound) &&
+                                     std::ranges::equal(input.Shape(), shape);
+    return !is_updated_in_place && NDArrayAccess::Overlap(input, bound);
+  };
   // Kernels may read an output too: as a later node's input, or to finish it in a second pass.
   const bool is_staged = bound.Defined() && (NDArrayAccess::OriginOf(bound).is_write_only ||
                                              std::ranges::any_of(inputs_, is_overwritten));
@@ -168,12 +182,21 @@ const NDArray& Session::OwnInput(int index, const NDArray& like) {
     return own;
   const TensorInfo& info = signature_.Input(index);
   try {
-    const size_t old_bytes = own.Defined() ? own.ByteSize() : 0;
-    if (like.ByteSize() > old_bytes) queues_.Budget().Require(like.ByteSize() - old_bytes);
-    const Value& value = InputValue(index);
-    own = NDArray::Empty(like.Shape(), info.is_typed ? info.dtype : like.DType(), value.device,
-                         NameOf(value.format.scope));
-    io_bytes_ += own.ByteSize() - old_bytes;
+    NDArray& store = input_stores_[index];
+    const size_t old_bytes = store.Defined() ? store.ByteSize() : 0;
+    // Beside a state, an input such as a mask grows with every step.
+    const bool may_view = !state_plan_->slots.empty() && IsDynamic(info) &&
+                          !(store.Defined() && NDArrayAccess::Overlap(store, like));
+    const DLDataType dtype = info.is_typed ? info.dtype : like.DType();
+    if (!may_view || like.ByteSize() > old_bytes || !store.Defined()) {
+      const size_t bytes = like.ByteSize() * (may_view ? 2 : 1);
+      if (bytes > old_bytes) queues_.Budget().Require(bytes - old_bytes);
+      const Value& value = InputValue(index);
+      store = NDArray::Empty(may_view ? Extents{2 * ElementCount(like.Shape())} : like.Shape(),
+                             dtype, value.device, NameOf(value.format.scope));
+      io_bytes_ += store.ByteSize() - old_bytes;
+    }
+    own = may_view ? store.CreateView(like.Shape(), dtype) : store;
     return own;
   } catch (const std::exception&) {
     RethrowWithContext(fmt::format("input {}", Quoted(info.name)));

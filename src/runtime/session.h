@@ -9,6 +9,7 @@
 #include "runtime/engine.h"
 #include "runtime/output_slot.h"
 #include "runtime/signature.h"
+#include "runtime/state.h"
 
 namespace tensorrt {
 
@@ -31,6 +32,7 @@ class Session final : private RunContext {
   const Program& GetProgram() const { return *program_; }
   const Engine& GetEngine() const { return *engine_; }
   const Signature& GetSignature() const { return signature_; }
+  State& GetState() { return state_; }
   DLDevice Device() const { return device_; }
   bool SharesQueueWithApp() { return queues_.Target().IsSharedWithApp(); }
 
@@ -76,9 +78,12 @@ class Session final : private RunContext {
 
   std::vector<NDArray> inputs_;  ///< What the next run reads.
   std::vector<NDArray> own_inputs_;
+  std::vector<NDArray> input_stores_;  ///< What `own_inputs_` are, or view the start of.
   std::vector<NDArray> feeds_;  ///< Buffers bound to texture inputs, which each run copies over.
   std::vector<OutputSlot> outputs_;
   uint64_t io_bytes_ = 0;  ///< Own inputs and outputs. The budget asks for each, so it is a tally.
+  std::shared_ptr<const StatePlan> state_plan_;
+  State state_;
   std::vector<size_t> bound_outputs_;
   std::vector<int64_t> symbols_;
   std::vector<Loan> loans_;

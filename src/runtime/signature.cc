@@ -97,9 +97,11 @@ bool IsDynamic(const TensorInfo& info) {
   return !info.is_typed || std::find(info.shape.begin(), info.shape.end(), -1) != info.shape.end();
 }
 
-Signature::Signature(const Graph& graph) : defaulted_inputs_(graph.defaulted_inputs) {
+Signature::Signature(const Graph& graph, size_t hidden_inputs, size_t hidden_outputs)
+    : defaulted_inputs_(graph.defaulted_inputs) {
   std::vector<int> first_occurrence(graph.symbols.size(), -1);
-  for (const ValueId id : graph.main.parameters) {
+  const std::span<const ValueId> parameters = graph.main.parameters;
+  for (const ValueId id : parameters.first(parameters.size() - hidden_inputs)) {
     const TensorType& type = graph[id].type;
     for (int axis = 0; axis < type.Rank(); ++axis) {
       if (type.shape[axis].IsStatic()) continue;
@@ -113,12 +115,13 @@ Signature::Signature(const Graph& graph) : defaulted_inputs_(graph.defaulted_inp
     }
     inputs_.push_back(Describe(graph, graph[id].name, type));
   }
-  for (size_t i = 0; i < graph.input_defaults.size(); ++i) {
+  for (size_t i = 0; i < std::min(graph.input_defaults.size(), inputs_.size()); ++i) {
     inputs_[i].has_default = graph.input_defaults[i].Defined();
   }
   listed_inputs_ = inputs_;
   while (!listed_inputs_.empty() && listed_inputs_.back().has_default) listed_inputs_.pop_back();
-  for (const ValueId id : graph.main.results) {
+  const std::span<const ValueId> results = graph.main.results;
+  for (const ValueId id : results.first(results.size() - hidden_outputs)) {
     outputs_.push_back(Describe(graph, graph.output_names.at(outputs_.size()), graph[id].type));
   }
 }

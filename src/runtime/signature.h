@@ -18,7 +18,8 @@ Extents KnownExtents(const Dims& shape);
 /// A model's inputs and outputs, and the checks of what a caller passes for them.
 class Signature {
  public:
-  explicit Signature(const Graph& graph);
+  /// Without the graph's last few inputs and outputs, if those are hidden.
+  explicit Signature(const Graph& graph, size_t hidden_inputs = 0, size_t hidden_outputs = 0);
 
   /// Of a model without a graph, whose dynamic extents have nothing to do with each other.
   Signature(std::vector<TensorInfo> inputs, std::vector<TensorInfo> outputs)

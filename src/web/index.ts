@@ -1,7 +1,9 @@
 export type { FetchOptions, Progress } from "./download.js";
 export type { DType, TypedArrays } from "./dtype.js";
 export { type ErrorCode, TensorrtError } from "./error.js";
-export type { Executor, ImageInput, LoadOptions, Model, TensorInfo } from "./model.js";
+export type { Executor, ExecutorOptions, StatePair } from "./executor.js";
+export type { TensorInfo } from "./info.js";
+export type { ImageInput, LoadOptions, Model } from "./model.js";
 export { scope } from "./resource.js";
 export { type MemoryUse, Runtime, type RuntimeOptions } from "./runtime.js";
 export type { Tensor } from "./tensor.js";

@@ -36,6 +36,12 @@ export interface Exports {
   _tensorrt_model_outputs(model: Pointer, outputs: Pointer, count: Pointer): Status;
   _tensorrt_model_release(model: Pointer): void;
 
+  _tensorrt_executor_options_create(options: Pointer): Status;
+  _tensorrt_executor_options_set(options: Pointer, name: Pointer, value: Pointer): Status;
+  _tensorrt_executor_options_add_state(options: Pointer, output: Pointer, input: Pointer,
+                                       capacity: bigint): Status;
+  _tensorrt_executor_options_release(options: Pointer): void;
+
   _tensorrt_executor_create(model: Pointer, options: Pointer, executor: Pointer): Status;
   _tensorrt_executor_input_index(executor: Pointer, name: Pointer, index: Pointer): Status;
   _tensorrt_executor_output_index(executor: Pointer, name: Pointer, index: Pointer): Status;
@@ -43,6 +49,13 @@ export interface Exports {
   _tensorrt_executor_set_input_zero_copy(executor: Pointer, index: number, array: Pointer): Status;
   _tensorrt_executor_set_output_zero_copy(executor: Pointer, index: number, array: Pointer): Status;
   _tensorrt_executor_get_output(executor: Pointer, index: number, array: Pointer): Status;
+  _tensorrt_executor_inputs(executor: Pointer, inputs: Pointer, count: Pointer): Status;
+  _tensorrt_executor_outputs(executor: Pointer, outputs: Pointer, count: Pointer): Status;
+  _tensorrt_executor_state_length(executor: Pointer, length: Pointer): Status;
+  _tensorrt_executor_reset_state(executor: Pointer): Status;
+  _tensorrt_executor_truncate_state(executor: Pointer, length: bigint): Status;
+  _tensorrt_executor_save_state(executor: Pointer, arrays: Pointer, count: number): Status;
+  _tensorrt_executor_restore_state(executor: Pointer, arrays: Pointer, count: number): Status;
   _tensorrt_executor_run(executor: Pointer): Status;
   _tensorrt_executor_release(executor: Pointer): void;
 

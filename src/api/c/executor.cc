@@ -15,6 +15,12 @@ auto& ExecutorOf(Handle* executor) {
   return NotNull(executor, "executor")->executor;
 }
 
+void CheckStateCount(const tensorrt_executor* executor, int count) {
+  if (count == std::ssize(NotNull(executor, "executor")->state)) return;
+  Fail(ErrorCode::kInvalidArgument, "the state has {} tensors, not {}", executor->state.size(),
+       count);
+}
+
 }  // namespace
 
 tensorrt_status tensorrt_executor_create(const tensorrt_model* model,
@@ -23,8 +29,8 @@ tensorrt_status tensorrt_executor_create(const tensorrt_model* model,
   return Guard([&] {
     tensorrt_executor*& result = Result(executor, "executor");
     const ExecutorOptions defaults;
-    result = new tensorrt_executor{
-        Executor(NotNull(model, "model")->model, options != nullptr ? options->options : defaults)};
+    const ExecutorOptions& chosen = options != nullptr ? options->options : defaults;
+    result = new tensorrt_executor{Executor(NotNull(model, "model")->model, chosen), chosen.state};
   });
 }
 
@@ -32,7 +38,7 @@ tensorrt_status tensorrt_executor_clone(const tensorrt_executor* executor,
                                         tensorrt_executor** clone) {
   return Guard([&] {
     tensorrt_executor*& result = Result(clone, "clone");
-    result = new tensorrt_executor{ExecutorOf(executor).Clone()};
+    result = new tensorrt_executor{ExecutorOf(executor).Clone(), executor->state};
   });
 }
 
@@ -40,6 +46,16 @@ void tensorrt_executor_release(tensorrt_executor* executor) { delete executor; }
 
 tensorrt_status tensorrt_executor_device(const tensorrt_executor* executor, DLDevice* device) {
   return Guard([&] { *NotNull(device, "device") = ExecutorOf(executor).Device(); });
+}
+
+tensorrt_status tensorrt_executor_inputs(const tensorrt_executor* executor,
+                                         const tensorrt_tensor_info** infos, int* count) {
+  return Guard([&] { NotNull(executor, "executor")->inputs.Give(infos, count); });
+}
+
+tensorrt_status tensorrt_executor_outputs(const tensorrt_executor* executor,
+                                          const tensorrt_tensor_info** infos, int* count) {
+  return Guard([&] { NotNull(executor, "executor")->outputs.Give(infos, count); });
 }
 
 tensorrt_status tensorrt_executor_input_index(tensorrt_executor* executor, const char* name,
@@ -111,6 +127,47 @@ tensorrt_status tensorrt_executor_load_params(tensorrt_executor* executor, const
 tensorrt_status tensorrt_executor_share_params(tensorrt_executor* executor,
                                                const tensorrt_executor* other) {
   return Guard([&] { ExecutorOf(executor).ShareParams(NotNull(other, "other")->executor); });
+}
+
+tensorrt_status tensorrt_executor_state_length(const tensorrt_executor* executor, int64_t* length) {
+  return Guard([&] { *NotNull(length, "length") = ExecutorOf(executor).StateLength(); });
+}
+
+tensorrt_status tensorrt_executor_reset_state(tensorrt_executor* executor) {
+  return Guard([&] { ExecutorOf(executor).ResetState(); });
+}
+
+tensorrt_status tensorrt_executor_truncate_state(tensorrt_executor* executor, int64_t length) {
+  return Guard([&] { ExecutorOf(executor).TruncateState(length); });
+}
+
+tensorrt_status tensorrt_executor_save_state(const tensorrt_executor* executor,
+                                             tensorrt_array** arrays, int count) {
+  return Guard([&] {
+    CheckStateCount(executor, count);
+    std::fill_n(NotNull(arrays, "arrays"), count, nullptr);
+    const std::map<std::string, NDArray> saved = executor->executor.SaveState();
+    std::vector<std::unique_ptr<tensorrt_array>> handles(count);
+    for (int i = 0; i < count; ++i) {
+      if (saved.empty()) return;
+      handles[i] =
+          std::make_unique<tensorrt_array>(tensorrt_array{saved.at(executor->state[i].input)});
+    }
+    for (int i = 0; i < count; ++i) arrays[i] = handles[i].release();
+  });
+}
+
+tensorrt_status tensorrt_executor_restore_state(tensorrt_executor* executor,
+                                                tensorrt_array* const* arrays, int count) {
+  return Guard([&] {
+    CheckStateCount(executor, count);
+    std::map<std::string, NDArray> saved;
+    for (int i = 0; i < count; ++i) {
+      if (NotNull(arrays, "arrays")[i] != nullptr)
+        saved[executor->state[i].input] = arrays[i]->array;
+    }
+    executor->executor.RestoreState(saved);
+  });
 }
 
 tensorrt_status tensorrt_executor_run(tensorrt_executor* executor) {

@@ -66,6 +66,8 @@ class Loan {
 struct InfoList {
   explicit InfoList(const std::vector<TensorInfo>& list);
 
+  void Give(const tensorrt_tensor_info** list, int* count) const;
+
   std::vector<const char*> dim_names;
   std::vector<tensorrt_tensor_info> infos;
 };
@@ -92,6 +94,9 @@ struct tensorrt_executor_options {
 
 struct tensorrt_executor {
   tensorrt::Executor executor;
+  std::vector<tensorrt::StatePair> state;
+  tensorrt::c_api::InfoList inputs{executor.Inputs()};
+  tensorrt::c_api::InfoList outputs{executor.Outputs()};
   std::optional<tensorrt::Completion> started{};
 };
 

@@ -6,6 +6,12 @@
 using namespace tensorrt;
 using namespace tensorrt::c_api;
 
+void InfoList::Give(const tensorrt_tensor_info** list, int* count) const {
+  const tensorrt_tensor_info*& result = Result(list, "the list");
+  *NotNull(count, "count") = static_cast<int>(infos.size());
+  result = infos.data();
+}
+
 InfoList::InfoList(const std::vector<TensorInfo>& list) : infos(list.size()) {
   for (const TensorInfo& info : list) {
     for (const std::string& name : info.dim_names) dim_names.push_back(name.c_str());
@@ -32,11 +38,6 @@ void Load(const tensorrt_load_options* options, tensorrt_model** model,
   tensorrt_model*& result = Result(model, "model");
   const LoadOptions defaults;
   result = new tensorrt_model{load(options != nullptr ? options->options : defaults)};
-}
-
-void Describe(const InfoList& list, const tensorrt_tensor_info*& infos, int* count) {
-  *NotNull(count, "count") = static_cast<int>(list.infos.size());
-  infos = list.infos.data();
 }
 
 }  // namespace
@@ -87,11 +88,10 @@ tensorrt_status tensorrt_model_save_plan(const tensorrt_model* model, const char
 
 tensorrt_status tensorrt_model_inputs(const tensorrt_model* model,
                                       const tensorrt_tensor_info** inputs, int* count) {
-  return Guard([&] { Describe(NotNull(model, "model")->inputs, Result(inputs, "inputs"), count); });
+  return Guard([&] { NotNull(model, "model")->inputs.Give(inputs, count); });
 }
 
 tensorrt_status tensorrt_model_outputs(const tensorrt_model* model,
                                        const tensorrt_tensor_info** outputs, int* count) {
-  return Guard(
-      [&] { Describe(NotNull(model, "model")->outputs, Result(outputs, "outputs"), count); });
+  return Guard([&] { NotNull(model, "model")->outputs.Give(outputs, count); });
 }

@@ -4,119 +4,14 @@
 #include <tensorrt/tensor_file.h>
 
 #include <algorithm>
-#include <charconv>
-#include <limits>
 
 #include "api/c/handles.h"
-#include "base/decimal.h"
 #include "base/error.h"
 
 using namespace tensorrt;
 using namespace tensorrt::c_api;
 
 namespace {
-
-// An option's name and value, as the caller wrote them.
-class Setting {
- public:
-  Setting(const char* name, const char* value)
-      : name_(NotNull(name, "name")), value_(NotNull(value, "value")) {}
-
-  bool Is(const char* name) const { return name_ == name; }
-  std::string_view Text() const { return value_; }
-
-  /// The position of the value among `choices`, which are separated by '|'.
-  int Choice(std::string_view choices) const {
-    int index = 0;
-    for (size_t begin = 0; begin < choices.size(); ++index) {
-      const std::string_view choice = choices.substr(begin, choices.find('|', begin) - begin);
-      if (choice == value_) return index;
-      begin += choice.size() + 1;
-    }
-    Reject(choices);
-  }
-
-  bool Flag() const { return Choice("false|true") == 1; }
-
-  template <typename T>
-  T Whole() const {
-    return static_cast<T>(WholeUpTo(std::numeric_limits<T>::max()));
-  }
-
-  double Real() const {
-    const std::optional<double> real = ParseDecimal(value_);
-    if (!real) Reject("a number");
-    return *real;
-  }
-
-  [[noreturn]] void RejectName(const char* owner) const {
-    Fail(ErrorCode::kInvalidArgument, "there is no {} option {}", owner, Quoted(name_));
-  }
-
- private:
-  uint64_t WholeUpTo(uint64_t largest) const {
-    uint64_t number = 0;
-    const char* end = value_.data() + value_.size();
-    const auto [stop, error] = std::from_chars(value_.data(), end, number);
-    if (error != std::errc() || stop != end || number > largest) Reject("a whole number in range");
-    return number;
-  }
-
-  [[noreturn]] void Reject(std::string_view wanted) const {
-    Fail(ErrorCode::kInvalidArgument, "the option {} takes {}, not {}", name_, wanted,
-         Quoted(value_));
-  }
-
-  std::string_view name_;
-  std::string_view value_;
-};
-
-void Apply(const Setting& setting, LoadOptions& options) {
-  if (setting.Is("library")) {
-    options.library = setting.Text();
-  } else if (setting.Is("allow_native_code")) {
-    options.allow_native_code = setting.Flag();
-  } else if (setting.Is("verify_weights")) {
-    options.verify_weights = setting.Flag();
-  } else if (setting.Is("map_file")) {
-    options.map_file = setting.Flag();
-  } else if (setting.Is("max_rank")) {
-    options.limits.max_rank = setting.Whole<int>();
-  } else if (setting.Is("max_nesting")) {
-    options.limits.max_nesting = setting.Whole<int>();
-  } else if (setting.Is("max_nodes")) {
-    options.limits.max_nodes = setting.Whole<int64_t>();
-  } else if (setting.Is("max_folded_bytes")) {
-    options.limits.max_folded_bytes = setting.Whole<uint64_t>();
-  } else if (setting.Is("max_memory_bytes")) {
-    options.limits.max_memory_bytes = setting.Whole<uint64_t>();
-  } else {
-    setting.RejectName("load");
-  }
-}
-
-// The choices are in the order of their enumerations.
-void Apply(const Setting& setting, ExecutorOptions& options) {
-  if (setting.Is("device")) {
-    options.device = ParseDevice(setting.Text());
-  } else if (setting.Is("threads")) {
-    options.threads = setting.Whole<int>();
-  } else if (setting.Is("precision")) {
-    options.precision = static_cast<Precision>(setting.Choice("fp32|fp16"));
-  } else if (setting.Is("storage")) {
-    options.storage = static_cast<Storage>(setting.Choice("auto|buffer|texture"));
-  } else if (setting.Is("kind")) {
-    options.kind = static_cast<ExecutorKind>(setting.Choice("auto|graph|vm"));
-  } else if (setting.Is("strict")) {
-    options.strict = setting.Flag();
-  } else if (setting.Is("cache_dir")) {
-    options.cache_dir = setting.Text();
-  } else if (setting.Is("tune_seconds")) {
-    options.tune_seconds = setting.Real();
-  } else {
-    setting.RejectName("executor");
-  }
-}
 
 template <typename Handle>
 auto& OptionsOf(Handle* options) {
@@ -136,7 +31,8 @@ void tensorrt_load_options_release(tensorrt_load_options* options) { delete opti
 
 tensorrt_status tensorrt_load_options_set(tensorrt_load_options* options, const char* name,
                                           const char* value) {
-  return Guard([&] { Apply({name, value}, OptionsOf(options)); });
+  return Guard(
+      [&] { SetOption(OptionsOf(options), NotNull(name, "name"), NotNull(value, "value")); });
 }
 
 tensorrt_status tensorrt_load_options_set_shape(tensorrt_load_options* options, const char* input,
@@ -180,7 +76,17 @@ void tensorrt_executor_options_release(tensorrt_executor_options* options) { del
 
 tensorrt_status tensorrt_executor_options_set(tensorrt_executor_options* options, const char* name,
                                               const char* value) {
-  return Guard([&] { Apply({name, value}, OptionsOf(options)); });
+  return Guard(
+      [&] { SetOption(OptionsOf(options), NotNull(name, "name"), NotNull(value, "value")); });
+}
+
+tensorrt_status tensorrt_executor_options_add_state(tensorrt_executor_options* options,
+                                                    const char* output, const char* input,
+                                                    int64_t capacity) {
+  return Guard([&] {
+    OptionsOf(options).state.push_back(
+        {NotNull(output, "output"), NotNull(input, "input"), capacity});
+  });
 }
 
 tensorrt_status tensorrt_executor_options_set_progress(tensorrt_executor_options* options,

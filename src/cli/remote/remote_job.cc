@@ -27,16 +27,8 @@ constexpr const char* kWeightsUpload = "job.weights";
 // The arguments that mean the same on the server.
 template <typename Settings, typename Visit>
 void ForEachSetting(Settings& arguments, Visit visit) {
-  visit("threads", arguments.executor.threads);
-  visit("precision", arguments.executor.precision);
-  visit("storage", arguments.executor.storage);
-  visit("executor", arguments.executor.kind);
-  visit("strict", arguments.executor.strict);
-  visit("tune_seconds", arguments.executor.tune_seconds);
   visit("shapes", arguments.load.shapes);
-  visit("verify_weights", arguments.load.verify_weights);
-  visit("map_file", arguments.load.map_file);
-  visit("allow_native_code", arguments.load.allow_native_code);
+
   visit("json", arguments.json);
   visit("dot", arguments.dot);
   visit("runs", arguments.runs);
@@ -44,8 +36,24 @@ void ForEachSetting(Settings& arguments, Visit visit) {
   visit("profile", arguments.profile);
 }
 
+// All but the paths, which are the client's own.
+Json OptionsJson(const auto& options) {
+  Json values = Json::object();
+  for (const OptionInfo& info : ListOptions(options)) {
+    if (info.form != "PATH") values[info.name] = info.value;
+  }
+  return values;
+}
+
+void ParseOptions(const Json& values, auto& options) {
+  for (const OptionInfo& info : ListOptions(options)) {
+    if (info.form != "PATH") SetOption(options, info.name, values.value(info.name, info.value));
+  }
+}
+
 std::string SettingsText(const Arguments& arguments) {
-  Json settings{{"device", DeviceName(arguments.executor.device)},
+  Json settings{{"load", OptionsJson(arguments.load)},
+                {"options", OptionsJson(arguments.executor)},
                 {"uses_cache", !arguments.executor.cache_dir.empty()}};
   ForEachSetting(arguments, [&](const char* key, const auto& value) { settings[key] = value; });
   if (!arguments.trace.empty()) settings["profile"] = true;
@@ -63,7 +71,16 @@ Arguments ParseSettings(const std::string& text, const Arguments& serve) {
   ForEachSetting(arguments,
                  [&](const char* key, auto& value) { value = settings.value(key, value); });
   arguments.runs = std::max(arguments.runs, 0);
-  arguments.executor.device = ParseDevice(settings.at("device").get<std::string>());
+  ParseOptions(settings.at("load"), arguments.load);
+  ParseOptions(settings.at("options"), arguments.executor);
+  // A client may lower the server's limits, but not raise them.
+  const auto lower = [&](auto... limits) {
+    ((arguments.load.limits.*limits =
+          std::min(arguments.load.limits.*limits, serve.load.limits.*limits)),
+     ...);
+  };
+  lower(&Limits::max_rank, &Limits::max_nesting, &Limits::max_nodes, &Limits::max_folded_bytes,
+        &Limits::max_memory_bytes);
   if (arguments.load.allow_native_code && !serve.load.allow_native_code) {
     refuse("--allow-native-code");
   }

@@ -2,9 +2,10 @@
 
 import operator
 import os
-from collections.abc import Iterable, Sequence
-from typing import SupportsIndex
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, SupportsIndex
 
+from . import _native
 from ._errors import InvalidArgumentError
 
 Path = str | os.PathLike[str]
@@ -36,7 +37,22 @@ def to_device(device: str) -> str:
     return device
 
 
-def position_among(choices: Sequence[str], value: str, what: str) -> int:
-    if value not in choices:
-        raise InvalidArgumentError(f"{what} is one of {', '.join(choices)}, not {value!r}")
-    return choices.index(value)
+def set_options(
+    native: _native.LoadOptions | _native.ExecutorOptions, values: Mapping[str, Any]
+) -> None:
+    """Spells each value as the library's table of options wants it. None leaves the default."""
+    forms = native.forms()
+    for name, value in values.items():
+        if name not in forms:
+            raise TypeError(f"there is no option {name!r}; there are {', '.join(forms)}")
+        if value is not None:
+            native.set(name, _SPELLINGS.get(forms[name], lambda text: str(text).encode())(value))
+
+
+_SPELLINGS: dict[str, Callable[[Any], bytes]] = {
+    "false|true": lambda value: b"true" if value else b"false",
+    "N": lambda value: str(operator.index(value)).encode(),
+    "NUMBER": lambda value: repr(float(value)).encode(),
+    "PATH": to_path,
+    "DEVICE": lambda value: to_device(value).encode(),
+}

@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 import threading
 import weakref
-from collections.abc import Callable, Mapping
-from typing import Literal, NoReturn
+from collections.abc import Callable, Iterable, Mapping
+from typing import NoReturn
 
 from . import _native
-from ._arguments import Path, position_among, to_device, to_path, to_whole
+from ._arguments import Path, set_options, to_device, to_whole
 from ._array import NDArray, from_dlpack, to_readable, wrap
 from ._errors import UnsupportedError
 from ._model import Model, native_weights
@@ -19,15 +19,13 @@ from ._reports import (
     NodePlacement,
     TensorInfo,
     TensorPlacement,
+    to_infos,
 )
 
 Key = int | str
 ProgressCallback = Callable[[str, int, int], bool | None]
 
-# In the order of the C++ enumerations.
-_PRECISIONS = ("fp32", "fp16")
-_STORAGES = ("auto", "buffer", "texture")
-_KINDS = ("auto", "graph", "vm")
+Option = bool | int | float | Path | None
 
 
 class Executor:
@@ -42,47 +40,37 @@ class Executor:
         model: Model,
         device: str = "cpu",
         *,
-        threads: int = 0,
-        precision: Literal["fp32", "fp16"] = "fp32",
-        storage: Literal["auto", "buffer", "texture"] = "auto",
-        kind: Literal["auto", "graph", "vm"] = "auto",
-        strict: bool = False,
-        cache_dir: Path | None = None,
-        tune_seconds: float = 0.0,
+        state: Iterable[tuple[str, str] | tuple[str, str, int]] = (),
         progress: ProgressCallback | None = None,
+        **options: Option,
     ) -> None:
         """Chooses kernels, packs weights, compiles programs and plans memory.
 
         device: "cpu", "opencl" or "opencl:N".
-        threads: on the CPU; 0 takes as many as affinity and cgroup limits allow.
-        precision, storage: how OpenCL stores floats, and where it keeps activations.
-        strict: makes a node that would fall back to the CPU an error.
-        cache_dir: keeps OpenCL programs and tuning results.
-        tune_seconds: time to spend on measuring OpenCL kernel variants.
+        state: each (output, input), or (output, input, capacity) if it grows. The executor keeps
+            that output and feeds it to that input, and both leave its lists.
         progress: called with (stage, done, total). Returning False cancels.
+        options: any of the library's executor options, such as threads=2 or precision="fp16".
         """
         if not isinstance(model, Model):
             raise TypeError(f"an Executor takes the result of Model.load, not {model!r}")
-        self._options = _native.ExecutorOptions(
-            to_device(device),
-            to_whole(threads, "threads", bits=31),
-            position_among(_PRECISIONS, precision, "precision"),
-            position_among(_STORAGES, storage, "storage"),
-            position_among(_KINDS, kind, "kind"),
-            bool(strict),
-            to_path(cache_dir or ""),
-            float(tune_seconds),
-            progress,
-        )
+        self._options = _native.ExecutorOptions(progress)
+        set_options(self._options, {"device": to_device(device), **options})
+        for pair in state:
+            if isinstance(pair, str) or len(pair) not in (2, 3):
+                raise TypeError(f"a state is (output, input[, capacity]), not {pair!r}")
+            capacity = to_whole(pair[2], "a capacity") if len(pair) == 3 else 0
+            self._options.add_state(pair[0], pair[1], capacity)
         # The native executor only borrows these.
         self._callbacks = (progress, model._call and model._call["kernels"])
-        self._inputs, self._outputs = model.inputs, model.outputs
-        self._input_indices = {info.name: index for index, info in enumerate(self._inputs)}
         self._adopt(_native.Executor.create(model._model, self._options))
+        self._inputs = to_infos(self._native.inputs())
+        self._outputs = to_infos(self._native.outputs())
+        self._input_indices = {info.name: index for index, info in enumerate(self._inputs)}
 
     def _adopt(self, native: _native.Executor) -> None:
         self._native = native
-        self._device, self._kind = native.device(), _KINDS[native.kind()]
+        self._device, self._kind = native.device(), native.kind()
         self._lock: threading.Lock | _LostLock = threading.Lock()
         _executors.add(self)
 
@@ -144,6 +132,33 @@ class Executor:
         with self._lock:
             return wrap(self._native.get_output(_to_key(key)))
 
+    @property
+    def state_length(self) -> int:
+        """How far the state has grown. A run that raises changes nothing in the state."""
+        with self._lock:
+            return self._native.state_length()
+
+    def reset_state(self) -> None:
+        """Makes the tensors that grow empty, and the others zeros. The batch may then change."""
+        with self._lock:
+            self._native.reset_state()
+
+    def truncate_state(self, length: int) -> None:
+        """Forgets all but the first `length` positions. Raises if some tensor does not grow."""
+        with self._lock:
+            self._native.truncate_state(to_whole(length, "a length"))
+
+    def save_state(self) -> dict[str, NDArray]:
+        """Copies on the CPU, by the names of the inputs. Empty before the first run."""
+        with self._lock:
+            return {name: wrap(array) for name, array in self._native.save_state().items()}
+
+    def restore_state(self, saved: Path | Mapping[str, object]) -> None:
+        """Takes what `save_state` gave, any tensors that fit those inputs, or a weight file."""
+        arrays = native_weights(saved)
+        with self._lock:
+            self._native.restore_state(arrays)
+
     def load_params(self, weights: Path | Mapping[str, object]) -> None:
         """Replaces weights, from a weight file or by name, in this executor alone."""
         arrays = native_weights(weights)
@@ -162,7 +177,7 @@ class Executor:
             self._native.share_params(other._native)
 
     def clone(self) -> Executor:
-        """Another executor that shares this one's weights and programs, but not its inputs."""
+        """Another executor that shares this one's weights and programs, not its inputs or state."""
         clone = object.__new__(type(self))
         vars(clone).update(vars(self))
         with self._lock:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from . import _native
-from ._arguments import Path, Shape, to_path, to_shape, to_whole
+from ._arguments import Path, Shape, set_options, to_path, to_shape
 from ._array import NDArray, array
 from ._errors import InvalidArgumentError, UnsupportedError
 from ._kernel import CustomKernel
@@ -18,13 +18,6 @@ from ._reports import TensorInfo, to_infos
 if TYPE_CHECKING:
     from ._executor import Executor
 
-_LIMIT_BITS = {
-    "max_rank": 31,
-    "max_nesting": 31,
-    "max_nodes": 63,
-    "max_folded_bytes": 64,
-    "max_memory_bytes": 64,
-}
 
 
 @dataclass(frozen=True)
@@ -61,24 +54,20 @@ class Model:
         shapes: Mapping[str, Shape] | None = None,
         weights: Path | Mapping[str, object] | None = None,
         image_inputs: Mapping[str, ImageInput] | None = None,
-        map_file: bool = False,
-        verify_weights: bool = False,
         limits: Mapping[str, int] | None = None,
         library: Path | None = None,
-        allow_native_code: bool = False,
         kernels: Mapping[str, CustomKernel] | None = None,
+        **options: bool | int,
     ) -> Model:
         """Loads an ONNX model, a plan, or a graph or library from TVM, from a path or its content.
 
         shapes: fixes inputs' shapes, by name.
         weights: replaces initializers or inputs, from a weight file or by name. An NDArray on the
             CPU is shared, and must not change afterwards; other arrays are copied.
-        map_file: uses a plan or a library in place. Nothing may write to its file from then on.
-        verify_weights: checks all of a plan that is used in place now, not each weight when needed.
         limits: bounds on what the file may ask for, such as {"max_nodes": 10_000}.
         library: the shared library with a TVM graph's kernels.
-        allow_native_code: lets the model bring machine code. Only for files that you trust.
         kernels: by the name of an ONNX operator ("domain.Type") or of a TVM function.
+        options: any other of the library's load options, such as map_file=True.
         """
         is_content = isinstance(source, bytes | bytearray | memoryview)
         call: dict[str, Any] = {
@@ -86,22 +75,20 @@ class Model:
             "shapes": {name: to_shape(shape) for name, shape in (shapes or {}).items()},
             "weights": _own_weights(weights or {}),
             "image_inputs": dict(image_inputs or {}),
-            "map_file": bool(map_file),
-            "verify_weights": bool(verify_weights),
             "limits": dict(limits or {}),
             "library": _absolute(library) if library else None,
-            "allow_native_code": bool(allow_native_code),
             "kernels": dict(kernels or {}),
         }
+        native = _to_options(call, options)
         model = object.__new__(Model)
         model._limits = call["limits"]
-        model._call = call if allow_native_code or kernels else None
+        model._call = call | options if options.get("allow_native_code") or kernels else None
         if is_content:
-            model._model = _native.Model.load_buffer(source, _to_options(call))
+            model._model = _native.Model.load_buffer(source, native)
             if model._call:
                 call["source"] = bytes(call["source"])
         else:
-            model._model = _native.Model.load_file(to_path(call["source"]), _to_options(call))
+            model._model = _native.Model.load_file(to_path(call["source"]), native)
         return model
 
     @property
@@ -162,20 +149,16 @@ def native_weights(weights: Path | Mapping[str, object]) -> dict[str, _native.Ar
     return {name: weight._array for name, weight in owned.items()}
 
 
-def _to_options(call: dict[str, Any]) -> _native.LoadOptions:
+def _to_options(call: dict[str, Any], others: Mapping[str, object]) -> _native.LoadOptions:
     options = _native.LoadOptions()
-    options.map_file = call["map_file"]
-    options.verify_weights = call["verify_weights"]
-    options.allow_native_code = call["allow_native_code"]
-    options.set_library(to_path(call["library"] or ""))
+    limits = [name for name in options.forms() if name.startswith("max_")]
+    for name in call["limits"].keys() - limits:
+        raise InvalidArgumentError(f"the limits are {', '.join(limits)}, not {name!r}")
+    set_options(options, {"library": call["library"], **call["limits"], **others})
     for name, shape in call["shapes"].items():
         options.set_shape(name, shape)
     for name, image in call["image_inputs"].items():
         options.set_image_input(name, image.channels, image.row_stride, image.mean, image.scale)
-    for name, limit in call["limits"].items():
-        if name not in _LIMIT_BITS:
-            raise InvalidArgumentError(f"the limits are {', '.join(_LIMIT_BITS)}, not {name!r}")
-        setattr(options.limits, name, to_whole(limit, name, _LIMIT_BITS[name]))
     for name, kernel in call["kernels"].items():
         if not isinstance(kernel, CustomKernel):
             raise TypeError(f"the kernel for {name!r} must be a CustomKernel")

@@ -32,6 +32,10 @@ class Compiler {
       values_[id].reg = NewRegister();
       ForEachNewSymbol(id, [](int32_t, int32_t) {});  // The session binds and checks these.
     }
+    for (const StatePlan::Slot& slot : program_.GetStatePlan()->slots) {
+      for (const Dim& dim : slot.declared)
+        dim.ForEachSymbol([&](Symbol symbol) { MarkBound(symbol.id); });
+    }
     main_.parameters = main_.registers;
 
     Fields outputs(graph_.main.results.size());

@@ -8,6 +8,7 @@
 #include "runtime/vm/compiler.h"
 #include "runtime/vm/disassembler.h"
 #include "runtime/vm/interpreter.h"
+#include "runtime/vm/replays.h"
 #include "runtime/vm/verifier.h"
 
 namespace tensorrt::vm {
@@ -38,7 +39,8 @@ class VirtualMachine final : public Engine {
                  Queues& queues)
       : executable_(std::move(executable)),
         program_(program),
-        interpreter_(*executable_, program, queues) {}
+        interpreter_(*executable_, program, queues),
+        replays_(*executable_, interpreter_, queues) {}
 
   std::unique_ptr<Engine> Clone(const Program& program, Queues& queues) const override {
     // Compiled code holds the weights of its program.
@@ -48,7 +50,7 @@ class VirtualMachine final : public Engine {
     return std::make_unique<VirtualMachine>(executable_, program, queues);
   }
 
-  void Run(RunContext& context) override { interpreter_.Run(context); }
+  void Run(RunContext& context) override { replays_.Run(context); }
 
   std::vector<NodePlacement> Placement() const override {
     std::unordered_map<const Node*, const KernelSite*> sites;
@@ -93,6 +95,7 @@ class VirtualMachine final : public Engine {
   std::shared_ptr<const Executable> executable_;
   const Program& program_;
   Interpreter interpreter_;
+  Replays replays_;
 };
 
 }  // namespace
