@@ -14,10 +14,10 @@
 #include "onnx/import.h"
 #include "passes/image_input.h"
 #include "passes/optimize.h"
+#include "runtime/imported_code.h"
 #include "runtime/signature.h"
-#include "runtime/vm/imported_code.h"
 #include "tvm/import.h"
-#include "tvm/relay_import.h"
+#include "tvm/relay/import.h"
 
 namespace tensorrt {
 
@@ -26,7 +26,7 @@ namespace {
 // What a model file comes down to: a graph, or else bytecode.
 struct Content {
   Plan plan{};
-  std::optional<vm::ImportedCode> code{};
+  std::shared_ptr<const ImportedCode> code{};
 };
 
 Content LoadFromTvm([[maybe_unused]] const onnx::Source& source,
@@ -34,7 +34,8 @@ Content LoadFromTvm([[maybe_unused]] const onnx::Source& source,
 #ifdef TENSORRT_USE_TVM
   tvm::Artefact artefact = tvm::OpenArtefact(source.bytes, source.path, options);
   if (!artefact.vm_executable.empty()) {
-    return {.code = tvm::relay::Import(artefact.vm_executable, artefact.library, options)};
+    return {.code = std::make_shared<tvm::relay::Code>(
+                tvm::relay::Import(artefact.vm_executable, artefact.library, options))};
   }
   Graph graph = tvm::Import(std::move(artefact), options);
   for (const auto& [name, image] : options.image_inputs) ApplyImageInput(graph, name, image);
@@ -71,7 +72,7 @@ struct Model::Impl {
   Impl(Content content, const Limits& new_limits, FileList new_files = {})
       : plan(std::move(content.plan)),
         code(std::move(content.code)),
-        signature(code ? Signature(code->inputs, code->outputs) : Signature(plan.graph)),
+        signature(code ? code->GetSignature() : Signature(plan.graph)),
         limits(new_limits),
         files(std::move(new_files)) {}
 
@@ -95,7 +96,7 @@ struct Model::Impl {
   }
 
   Plan plan;
-  std::optional<vm::ImportedCode> code;
+  std::shared_ptr<const ImportedCode> code;
   Signature signature;
   Limits limits;
   FileList files;
@@ -176,10 +177,7 @@ const Plan& ModelAccess::PlanOf(const Model& model) {
        "a Relay VM executable is bytecode and native code, with no graph; ship it as it is");
 }
 
-const vm::ImportedCode* ModelAccess::CodeOf(const Model& model) {
-  const std::optional<vm::ImportedCode>& code = ImplOf(model).code;
-  return code ? &*code : nullptr;
-}
+const ImportedCode* ModelAccess::CodeOf(const Model& model) { return ImplOf(model).code.get(); }
 
 uint64_t ModelAccess::MemoryLimitOf(const Model& model) {
   return ImplOf(model).limits.max_memory_bytes;

@@ -7,9 +7,7 @@
 
 namespace tensorrt {
 
-namespace vm {
-struct ImportedCode;
-}
+class ImportedCode;
 
 /// The library's and the tests' way into `Model`.
 struct ModelAccess {
@@ -20,7 +18,7 @@ struct ModelAccess {
   static const Plan& PlanOf(const Model& model);
 
   /// Null for a model that is a graph.
-  static const vm::ImportedCode* CodeOf(const Model& model);
+  static const ImportedCode* CodeOf(const Model& model);
 
   static uint64_t MemoryLimitOf(const Model& model);
 

@@ -6,7 +6,7 @@
 #include "device/dltensor.h"
 #include "gpu/opencl/backend.h"
 #include "runtime/graph_executor/graph_executor.h"
-#include "runtime/vm/imported_code.h"
+#include "runtime/imported_code.h"
 #include "runtime/vm/virtual_machine.h"
 
 namespace tensorrt {
@@ -43,11 +43,6 @@ ExecutorKind ChooseKind(const Graph& graph, ExecutorKind wanted) {
        reason);
 }
 
-struct Backends {
-  std::shared_ptr<Backend> target;
-  std::shared_ptr<Backend> host;
-};
-
 Backends CreateBackends(const ExecutorOptions& options, const PlanCache& plan) {
   CheckOptions(options);
   const std::shared_ptr<Backend> host = cpu::CreateBackend(options);
@@ -71,29 +66,13 @@ std::unique_ptr<Session> StartSession(std::shared_ptr<const Program> prepared, E
       });
 }
 
-std::unique_ptr<Session> StartSession(const vm::ImportedCode& code, uint64_t memory_limit,
-                                      const ExecutorOptions& options) {
-  if (options.kind == ExecutorKind::kGraph) {
-    Fail(ErrorCode::kUnsupported, "a Relay VM executable needs the VM, not the graph executor");
-  }
-  if (!options.state.empty())
-    Fail(ErrorCode::kUnsupported, "a Relay VM executable cannot keep state");
-  const Backends backends = CreateBackends(options, {});
-  return std::make_unique<Session>(
-      std::make_shared<const Program>(Signature(code.inputs, code.outputs), backends.target,
-                                      backends.host, memory_limit),
-      [&](const Program& program, Queues& queues) {
-        return vm::CreateVirtualMachine(code.MoveTo(options.device, queues.Budget()), program,
-                                        queues);
-      });
-}
-
 }  // namespace
 
 PreparedModel PrepareModel(const Model& model, const ExecutorOptions& options) {
-  if (const vm::ImportedCode* code = ModelAccess::CodeOf(model)) {
-    return {StartSession(*code, ModelAccess::MemoryLimitOf(model), options),
-            {.is_imported_code = true}};
+  if (const ImportedCode* code = ModelAccess::CodeOf(model)) {
+    return {
+        code->StartSession(CreateBackends(options, {}), options, ModelAccess::MemoryLimitOf(model)),
+        {.is_imported_code = true}};
   }
   const Plan& plan = ModelAccess::PlanOf(model);
   std::shared_ptr<const Program> program = PrepareProgram(model, options, nullptr);

@@ -65,6 +65,13 @@ struct NamedWeight {
   static auto Fields(auto& self) { return std::tie(self.name, self.type, self.is_folded); }
 };
 
+/// What another compiler's kernels ask of the arrays that an app binds.
+struct ForeignNeeds {
+  std::string_view compiler{};  ///< A literal, for messages. Empty if there is none.
+  int64_t host_alignment = 1;
+  bool takes_whole_buffers = false;  ///< On a device.
+};
+
 struct Graph {
   std::vector<Value> values;
   Block main;  ///< Its parameters are the model's inputs, and its results the outputs.
@@ -79,8 +86,7 @@ struct Graph {
   /// By input, or empty: what it holds until a caller sets it. These are a TVM graph's weights.
   std::vector<NDArray> input_defaults{};
 
-  /// TVM's kernels need tensors at multiples of 64 bytes, and on a device at offset 0.
-  bool is_from_tvm = false;
+  ForeignNeeds foreign_needs{};
 
   /// Adding invalidates references to other values.
   ValueId AddValue(std::string name, TensorType type);

@@ -140,26 +140,21 @@ Program::Program(Graph source, std::shared_ptr<const Backend> target,
   weight_bytes_ = store.Bytes();
 }
 
-Program::Program(Signature signature, std::shared_ptr<const Backend> target,
-                 std::shared_ptr<const Backend> host, uint64_t max_memory_bytes)
-    : target_(std::move(target)),
-      host_(std::move(host)),
+Program::Program(Graph ports, Signature signature, const Backends& backends,
+                 uint64_t max_memory_bytes)
+    : target_(backends.target),
+      host_(backends.host),
       memory_limit_(MemoryLimitOn(target_->Device(), max_memory_bytes)),
       state_(std::make_shared<StatePlan>()),
       signature_(std::move(signature)),
       app_signature_(signature_),
-      defaults_(signature_.InputCount()) {
-  Graph graph{.is_from_tvm = true};
-  for (const TensorInfo& input : signature_.Inputs()) {
-    graph.main.parameters.push_back(graph.AddValue(input.name, {}));
-    graph.values.back().device = target_->Device();
-  }
-  graph_ = std::make_shared<Graph>(std::move(graph));
-}
+      graph_(std::make_shared<Graph>(std::move(ports))),
+      defaults_(signature_.InputCount()) {}
 
 int64_t Program::BindingAlignment() const {
-  if (!graph_->is_from_tvm) return target_->Alignment();
-  return IsHost(target_->Device()) ? 64 : kNoOffset;
+  const ForeignNeeds& needs = graph_->foreign_needs;
+  if (IsHost(target_->Device())) return std::max(target_->Alignment(), needs.host_alignment);
+  return needs.takes_whole_buffers ? kNoOffset : target_->Alignment();
 }
 
 NodePlacement Program::Describe(const Node& node) const {

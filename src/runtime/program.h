@@ -31,6 +31,12 @@ struct PreparedNode {
   std::vector<Weight> weights;  ///< By input; the array is undefined unless it is a constant.
 };
 
+/// The same backend twice when the target is the CPU.
+struct Backends {
+  std::shared_ptr<const Backend> target;
+  std::shared_ptr<const Backend> host;
+};
+
 /// A placed graph with its kernels and weights. Immutable, and shared by an executor's clones.
 class Program {
  public:
@@ -40,9 +46,8 @@ class Program {
           const ExecutorOptions& options, const SavedWeights* saved = nullptr,
           PackedWeights* kept = nullptr, uint64_t max_memory_bytes = UINT64_MAX);
 
-  /// For bytecode that brings its own kernels and constants: the graph has nothing but inputs.
-  Program(Signature signature, std::shared_ptr<const Backend> target,
-          std::shared_ptr<const Backend> host, uint64_t max_memory_bytes);
+  /// For bytecode that brings its own kernels and constants: `ports` has nothing but inputs.
+  Program(Graph ports, Signature signature, const Backends& backends, uint64_t max_memory_bytes);
 
   /// Another program, with the same graph and kernels, and copies of `weights`. One that names an
   /// input becomes its default. Throws for an unknown or folded weight, or the wrong type.

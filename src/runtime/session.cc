@@ -226,15 +226,16 @@ void Session::CheckBindable(std::string_view role, const TensorInfo& info, const
   const uint64_t address =
       array->byte_offset + (IsHost(device_) ? reinterpret_cast<uintptr_t>(array->data) : 0);
   if (array.ByteSize() == 0 || address % alignment == 0) return;
+  const std::string_view compiler = program_->GetGraph().foreign_needs.compiler;
   if (alignment == Program::kNoOffset) {
     Fail(ErrorCode::kInvalidArgument,
-         "{} {}: the array lies at byte offset {}, but TVM's OpenCL kernels take whole buffers",
-         role, Quoted(info.name), address);
+         "{} {}: the array lies at byte offset {}, but {}'s OpenCL kernels take whole buffers",
+         role, Quoted(info.name), address, compiler);
   }
   Fail(ErrorCode::kInvalidArgument,
        "{} {}: the array is {} bytes off the alignment of {} bytes that {} needs", role,
        Quoted(info.name), address % alignment, alignment,
-       program_->GetGraph().is_from_tvm ? "TVM's code" : DeviceName(device_));
+       compiler.empty() ? DeviceName(device_) : fmt::format("{}'s code", compiler));
 }
 
 void Session::HandOverInputs() {

@@ -4,10 +4,13 @@
 #include <tensorrt/data_type.h>
 
 #include <cstdint>
+#include "graph/graph.h"
 
 // The calling convention of the code that TVM generated up to version 0.20.
 
 namespace tensorrt::tvm {
+
+inline constexpr ForeignNeeds kKernelNeeds{"TVM", 64, true};
 
 union ArgumentValue {
   int64_t integer;

@@ -8,6 +8,7 @@
 #include "device/dltensor.h"
 #include "device/host_array.h"
 #include "graph/builder.h"
+#include "tvm/abi.h"
 #include "tvm/caller.h"
 
 namespace tensorrt::tvm {
@@ -57,7 +58,7 @@ class Importer {
   Importer(const GraphJson& source, const std::shared_ptr<const Library>& library,
            const LoadOptions& options)
       : source_(source), library_(library), options_(options), values_(source.entries.size()) {
-    graph_.is_from_tvm = true;
+    graph_.foreign_needs = kKernelNeeds;
   }
 
   void AddInputs(NamedArrays params) {

@@ -7,7 +7,7 @@
 
 #include "graph/graph.h"
 #include "tvm/library.h"
-#include "tvm/relay_import.h"
+#include "tvm/relay/import.h"
 
 namespace tensorrt::tvm {
 

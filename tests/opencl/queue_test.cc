@@ -3,15 +3,12 @@
 #include "opencl/models.h"
 #include "opencl/opencl_fixture.h"
 #include "support/arrays.h"
+#include "support/backends.h"
 
 namespace tensorrt::test {
 namespace {
 
 using ::testing::ElementsAre;
-
-class NoPacker final : public WeightPacker {
-  void Pack(size_t, const Packing&, FunctionRef<void(void*)>) override { FAIL(); }
-};
 
 Buffer BufferOf(const NDArray& array) { return {array->data, array->byte_offset}; }
 
@@ -116,8 +113,8 @@ TEST_F(Queues, TimeLaunchesInOrderWithTheRest) {
   EXPECT_EQ(on.queue->Time([] {}), 0);
 }
 
-void CheckReplay(bool with_command_buffers) {
-  Launcher on({.command_buffers = with_command_buffers});
+void CheckReplay(const FakeDevice& device) {
+  Launcher on(device);
   const NDArray a = on.Floats({1, 2, 3, 4}), b = on.Floats(), c = on.Floats();
   const NDArray indices = on.Indices({1, 2, 3, 0});
   const std::unique_ptr<Recording> rotate = on.queue->Record([&] {
@@ -135,7 +132,7 @@ void CheckReplay(bool with_command_buffers) {
   for (int i = 0; i < 103; ++i) rotate->Replay();
   on.queue->Finish();
   EXPECT_EQ(on.fake.Calls("clSetKernelArg"), 0);
-  EXPECT_EQ(on.fake.Calls("clEnqueueNDRangeKernel"), with_command_buffers ? 0 : 3 * 103);
+  EXPECT_EQ(on.fake.Calls("clEnqueueNDRangeKernel"), device.command_buffers ? 0 : 3 * 103);
   EXPECT_THAT(ToReals(a), ElementsAre(4, 1, 2, 3));
 
   indices.CopyFrom(Integers({4}, {0, 1, 2, 4}));
@@ -147,10 +144,11 @@ TEST_F(Queues, ReplayWhatTheyRecordedAsACommandBuffer) {
   if (!opencl::Device::Get(0).Info().HasExtension("cl_khr_command_buffer")) {
     GTEST_SKIP() << "the driver has no command buffers";
   }
-  CheckReplay(true);
+  CheckReplay({});
+  CheckReplay({.refuses_simultaneous_use = true});
 }
 
-TEST_F(Queues, ReplayWhatTheyRecordedLaunchByLaunch) { CheckReplay(false); }
+TEST_F(Queues, ReplayWhatTheyRecordedLaunchByLaunch) { CheckReplay({.command_buffers = false}); }
 
 TEST_F(Queues, ServeARepeatedRunWithoutSettingAnArgument) {
   FakeOpenCL fake({.command_buffers = false});

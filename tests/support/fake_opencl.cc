@@ -114,6 +114,13 @@ cl_int GetDeviceInfo(cl_device_id id, cl_device_info what, size_t capacity, void
   if (what == CL_DEVICE_MAX_WORK_GROUP_SIZE && fake.max_work_group_size) {
     return value(*fake.max_work_group_size);
   }
+  if (what == /*CL_DEVICE_EXTENSIONS_WITH_VERSION*/ 0x1060 && fake.refuses_simultaneous_use) {
+    struct {
+      cl_uint revision = (9 << 12) | 8;
+      char name[64] = "cl_khr_command_buffer";
+    } extension;
+    return value(extension);
+  }
   if (what == CL_DEVICE_EXTENSIONS && !fake.command_buffers) {
     constexpr std::string_view kHidden = "cl_khr_command_buffer";
     auto all = opencl::CheckedInfo<std::string>("clGetDeviceInfo", real->clGetDeviceInfo, id, what);
@@ -420,9 +427,17 @@ void* GetExtensionFunction(cl_platform_id platform, const char* wanted) {
     if (slot == nullptr) slot = reinterpret_cast<F>(address);
     address = reinterpret_cast<void*>(fake);
   };
-  wrap("clCreateCommandBufferKHR", recorder.create, [](auto... args) {
-    return Intercept("clCreateCommandBufferKHR", recorder.create, args...);
-  });
+  wrap("clCreateCommandBufferKHR", recorder.create,
+       [](auto count, auto queues, auto properties, cl_int* status) -> void* {
+         if (state.device.refuses_simultaneous_use && properties[1] != 0) {
+           *status = CL_INVALID_VALUE;
+           return nullptr;
+         }
+         const cl_ulong simultaneous[] = {properties[0], 1, 0};  // For the driver behind.
+         return Intercept("clCreateCommandBufferKHR", recorder.create, count, queues,
+                          state.device.refuses_simultaneous_use ? simultaneous : properties,
+                          status);
+       });
   wrap("clFinalizeCommandBufferKHR", recorder.finalize, [](auto... args) {
     return Intercept("clFinalizeCommandBufferKHR", recorder.finalize, args...);
   });

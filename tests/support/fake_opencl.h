@@ -23,7 +23,8 @@ struct FakeDevice {
   std::string gpu{};  ///< Makes it a GPU of this name and vendor, such as "Adreno" or "Mali".
   bool nvidia_driver = false;  ///< Claims to be that, for a card without tensor cores.
   std::string driver_version{};
-  bool command_buffers = true;  ///< False hides cl_khr_command_buffer.
+  bool command_buffers = true;            ///< False hides cl_khr_command_buffer.
+  bool refuses_simultaneous_use = false;  ///< As drivers do that have revision 0.9.8 of it.
   bool rough_division = false;  ///< A quotient in a formula is a step too small, as OpenCL allows.
   bool refuses_first_program = false;  ///< Each time that it is built.
 

@@ -1,5 +1,5 @@
 #include "executor/fixture.h"
-#include "tvm/relay_file.h"
+#include "tvm/relay/file.h"
 
 // Relay VM executables written by hand, with the app's functions as kernels. The suite "tvm" runs
 // those that a compiler wrote.

@@ -1,4 +1,5 @@
 #include "runtime/vm/bytecode.h"
+#include "base/error.h"
 
 #include <algorithm>
 #include <iterator>
@@ -9,7 +10,7 @@ size_t Signature::FixedCount() const {
   return std::find(fields.begin(), fields.end(), Field::kNone) - fields.begin();
 }
 
-const Signature& SignatureOf(Opcode opcode) {
+const Signature& Executable::SignatureOf(Opcode opcode) const {
   using enum Field;
   // In the order of Opcode.
   static constexpr Signature kSignatures[] = {
@@ -33,25 +34,17 @@ const Signature& SignatureOf(Opcode opcode) {
       {"sequence_length", {kList, kTensor}},
       {"sequence_concat", {kList, kNumber, kTensor}},
       {"if", {kTensor, kTarget}},
-      {"goto", {kTarget}},
+      {"goto", {kTarget}, kNone, false},
       {"invoke", {kNewObject, kFunction}, kObject},
-      {"ret", {kOptionalObject}},
-      {"alloc_bytes", {kNewStorage, kTensor, kDevice}},
-      {"view_storage", {kNewTensor, kStorage, kTensor, kDType, kOptionalTensor}, kNumber},
-      {"reshape_to", {kNewTensor, kTensor, kTensor}},
-      {"shape_of", {kNewTensor, kTensor}},
-      {"copy_to", {kNewTensor, kTensor, kDevice}},
-      {"invoke_packed", {kPackedKernel, kNumber}, kObject},
-      {"store_output", {kOutput, kTensor}},
-      {"make_tagged", {kNewList, kTag}, kObject},
-      {"get_tag", {kNewTensor, kList}},
-      {"make_closure", {kNewList, kFunction}, kObject},
-      {"invoke_closure", {kNewObject, kList}, kObject},
-      {"if_equal", {kTensor, kTensor, kTarget}},
-      {"fail"},
+      {"ret", {kOptionalObject}, kNone, false},
   };
-  static_assert(std::size(kSignatures) == kOpcodeCount);
-  return kSignatures[static_cast<size_t>(opcode)];
+  constexpr size_t kOwn = std::size(kSignatures);
+  static_assert(kOwn == static_cast<size_t>(Opcode::kFirstOfDialect));
+  const auto index = static_cast<size_t>(opcode);
+  if (index < kOwn) return kSignatures[index];
+  if (dialect != nullptr && index - kOwn < dialect->Signatures().size())
+    return dialect->Signatures()[index - kOwn];
+  Fail(ErrorCode::kInvalidModel, "there is no opcode {}", index);
 }
 
 }  // namespace tensorrt::vm

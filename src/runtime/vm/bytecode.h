@@ -7,6 +7,7 @@
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,8 +16,14 @@
 
 // What the VM runs. docs/dynamic-shapes.md describes each instruction.
 
+namespace tensorrt {
+class Program;
+class Queues;
+}  // namespace tensorrt
+
 namespace tensorrt::vm {
 
+/// A dialect numbers its own instructions after these.
 enum class Opcode : uint8_t {
   kMove,
   kKill,
@@ -41,23 +48,8 @@ enum class Opcode : uint8_t {
   kGoto,
   kInvoke,
   kRet,
-
-  // For code that states no types, and computes its shapes with kernels.
-  kAllocBytes,
-  kViewStorage,
-  kReshapeTo,
-  kShapeOf,
-  kCopyTo,
-  kInvokePacked,
-  kStoreOutput,
-  kMakeTagged,
-  kGetTag,
-  kMakeClosure,
-  kInvokeClosure,
-  kIfEqual,
-  kFail,
+  kFirstOfDialect,
 };
-inline constexpr size_t kOpcodeCount = static_cast<size_t>(Opcode::kFail) + 1;
 
 /// What a field of an instruction means.
 enum class Field : uint8_t {
@@ -95,16 +87,11 @@ struct Signature {
   std::array<Field, 5> fields{};
   Field rest = Field::kNone;  ///< Any number of these may follow.
 
+  bool falls_through = true;  ///< The next instruction can follow.
+
   size_t FixedCount() const;
   Field At(size_t index) const { return index < FixedCount() ? fields[index] : rest; }
 };
-
-const Signature& SignatureOf(Opcode opcode);
-
-/// Whether the next instruction can follow.
-constexpr bool FallsThrough(Opcode opcode) {
-  return opcode != Opcode::kGoto && opcode != Opcode::kRet && opcode != Opcode::kFail;
-}
 
 // Registers count up from 0, and constants down from -2.
 inline constexpr int32_t kAbsent = -1;
@@ -144,7 +131,24 @@ struct SymbolInfo {
   bool is_extent = true;
 };
 
-class PackedLibrary;
+struct Executable;
+class Interpreter;
+
+/// The further instructions that another compiler's code needs. Thread-safe.
+class Dialect {
+ public:
+  virtual ~Dialect() = default;
+
+  virtual std::span<const Signature> Signatures() const = 0;
+
+  /// Why one of its instructions is invalid though it fits its signature, or null.
+  virtual const char* WhyInvalid(const Instruction& instruction,
+                                 const Executable& executable) const = 0;
+
+  virtual std::unique_ptr<Interpreter> CreateInterpreter(const Executable& executable,
+                                                         const Program& program,
+                                                         Queues& queues) const = 0;
+};
 
 /// Immutable once verified, and shared by an executor's clones.
 struct Executable {
@@ -154,11 +158,14 @@ struct Executable {
   std::vector<NDArray> constants;    ///< Each on its own device and in its own scope already.
   std::vector<const Node*> kernels;  ///< Nodes of the `Program`.
   uint64_t own_constant_bytes = 0;   ///< Of those constants that are not the program's weights.
-  std::vector<std::string> packed_kernels;  ///< Names in `library`.
-  std::shared_ptr<const PackedLibrary> library;
+  std::shared_ptr<const Dialect> dialect;   ///< Null for code that was compiled from a graph.
+  std::vector<std::string> packed_kernels;  ///< That the dialect calls.
   std::vector<NodePlacement> packed_calls;  ///< For the report.
   std::vector<SymbolInfo> symbols;
   std::vector<std::string> origins;  ///< Where in the model instructions come from, for messages.
+
+  /// Throws for an unknown opcode.
+  const Signature& SignatureOf(Opcode opcode) const;
 };
 
 }  // namespace tensorrt::vm

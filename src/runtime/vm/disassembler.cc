@@ -23,7 +23,7 @@ class Printer {
                                    Quoted(function.name), function.parameters, function.registers);
     for (size_t pc = 0; pc < function.code.size(); ++pc) {
       const Instruction& instruction = function.code[pc];
-      const Signature& signature = SignatureOf(instruction.opcode);
+      const Signature& signature = executable_.SignatureOf(instruction.opcode);
       text += fmt::format("{:6}  {}", pc, signature.name);
       for (size_t i = 0; i < instruction.fields.size(); ++i) {
         text += (i == 0 ? " " : ", ") + Print(signature.At(i), instruction.fields[i]);

@@ -1,8 +1,6 @@
 #include "runtime/vm/interpreter.h"
 
 #include <algorithm>
-#include <functional>
-#include <numeric>
 
 #include "base/error.h"
 #include "runtime/vm/sequences.h"
@@ -30,8 +28,7 @@ Interpreter::Interpreter(const Executable& executable, const Program& program, Q
     : executable_(executable),
       program_(program),
       shapes_(executable, AllocationLimits::Of(program.Target().Device())),
-      workspace_(executable, program, queues, shapes_.Limits()),
-      packed_calls_(executable, program.Target().Device(), queues, workspace_) {
+      workspace_(executable, program, queues, shapes_.Limits()) {
   for (const NDArray& constant : executable.constants) {
     constants_.emplace_back(workspace_.Borrow(constant));
   }
@@ -70,16 +67,7 @@ void Interpreter::Start() {
   for (size_t i = 0; i < context_->symbols.size(); ++i) shapes_.Set(i, context_->symbols[i]);
   frame_ = {&executable_.functions[0]};
   registers_.resize(frame_.function->registers);
-  for (size_t i = 0; i < context_->inputs.size(); ++i) {
-    const Ref<TensorObject> input = workspace_.Borrow(context_->inputs[i]);
-    const TensorInfo& info = program_.GetSignature().Input(static_cast<int>(i));
-    if (!info.is_typed && info.shape.empty() && !IsTexture(input->region.scope)) {
-      input->strides.resize(input->shape.size());
-      std::exclusive_scan(input->shape.rbegin(), input->shape.rend(), input->strides.rbegin(),
-                          int64_t{1}, std::multiplies());
-    }
-    registers_[i] = input;
-  }
+  for (size_t i = 0; i < context_->inputs.size(); ++i) registers_[i] = BorrowInput(i);
 }
 
 void Interpreter::Finish() {
@@ -151,7 +139,7 @@ void Interpreter::Execute(const Instruction& instruction) {
     case Opcode::kRet:
       return Return(f[0]);
     default:
-      return ExecuteUntyped(instruction);
+      return ExecuteDialect(instruction);
   }
 }
 

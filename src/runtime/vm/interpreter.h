@@ -7,7 +7,6 @@
 #include "runtime/vm/bytecode.h"
 #include "runtime/vm/kernel_site.h"
 #include "runtime/vm/objects.h"
-#include "runtime/vm/packed_calls.h"
 #include "runtime/vm/shape_table.h"
 #include "runtime/vm/workspace.h"
 
@@ -19,6 +18,8 @@ class Interpreter {
   /// Specialises the kernels whose shapes are static.
   Interpreter(const Executable& executable, const Program& program, Queues& queues);
 
+  virtual ~Interpreter() = default;
+
   void Run(RunContext& context);
 
   /// As many as `Executable::kernels`.
@@ -26,7 +27,7 @@ class Interpreter {
   const AllocationLimits& Limits() const { return shapes_.Limits(); }
   MemoryReport Memory() const { return workspace_.Memory(); }
 
- private:
+ protected:
   using Fields = std::span<const int32_t>;
 
   struct Frame {
@@ -37,7 +38,10 @@ class Interpreter {
 
   void Start();
   void Execute(const Instruction& instruction);
-  void ExecuteUntyped(const Instruction& instruction);
+  virtual Ref<TensorObject> BorrowInput(size_t index) {
+    return workspace_.Borrow(context_->inputs[index]);
+  }
+  virtual void ExecuteDialect(const Instruction& /*instruction*/) {}
   void Finish();
   void ClearRegisters() noexcept;
 
@@ -55,18 +59,17 @@ class Interpreter {
   Ref<TensorObject> AllocTensor(const Ref<StorageObject>& storage, int64_t offset, int32_t type);
   Ref<TensorObject> AllocOutput(size_t index, int32_t output_type, int32_t type);
   Ref<TensorObject> Reshape(const TensorObject& tensor, int32_t type);
-  Ref<TensorObject> ViewStorage(const Ref<StorageObject>& storage, Fields fields);
-  void StoreOutput(size_t index, const Ref<TensorObject>& tensor);
+
   Ref<ListObject> MakeList(Fields items, int32_t tag = 0, int32_t function = kAbsent);
   Object GetField(const ListObject& list, size_t index);
   void InvokeKernel(size_t index, Fields operands);
-  void InvokePacked(size_t index, size_t outputs, Fields operands);
+
   void DeviceCopy(const Ref<TensorObject>& from, const TensorObject& to);
   void BindDims(const TensorObject& values, Fields symbols);
   void CheckShape(const TensorObject& tensor, int32_t type);
   void Jump(size_t target);
   void Invoke(const Function& function, std::span<const Object> captured, Fields arguments);
-  void InvokeClosure(const ListObject& closure, Fields arguments);
+
   bool IsTailCall() const;
   void Return(int32_t result);
   void CountIteration();
@@ -76,7 +79,7 @@ class Interpreter {
   ShapeTable shapes_;
   Workspace workspace_;
   std::vector<KernelSite> sites_;
-  PackedCalls packed_calls_;
+
   std::vector<Object> constants_;
 
   // The run in progress.
@@ -87,7 +90,7 @@ class Interpreter {
   std::vector<bool> has_output_;
   std::vector<Buffer> buffers_;
   std::vector<Object> arguments_;
-  Extents shape_;
+
   uint64_t iterations_ = 0;
   int32_t origin_ = kAbsent;  ///< What to blame for a failure.
 };

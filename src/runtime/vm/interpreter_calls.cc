@@ -1,4 +1,4 @@
-// Calls of functions and closures. Their frames lie on the heap, so recursion takes no stack.
+// Calls of functions. Their frames lie on the heap, so recursion takes no stack.
 
 #include "base/error.h"
 #include "runtime/vm/interpreter.h"
@@ -35,17 +35,6 @@ bool Interpreter::IsTailCall() const {
   const Instruction& call = frame_.function->code[frame_.pc - 1];
   const Instruction& next = frame_.function->code[frame_.pc];
   return next.opcode == Opcode::kRet && next.fields[0] == call.fields[0];
-}
-
-void Interpreter::InvokeClosure(const ListObject& closure, Fields arguments) {
-  if (closure.function == kAbsent) ThrowWrongKind();
-  const Function& function = executable_.functions[closure.function];
-  const int64_t count = std::ssize(closure.items) + std::ssize(arguments);
-  if (count != function.parameters) {
-    Fail(ErrorCode::kInvalidModel, "function {} takes {} arguments, but its closure has {}",
-         Quoted(function.name), function.parameters, count);
-  }
-  Invoke(function, closure.items, arguments);
 }
 
 }  // namespace tensorrt::vm

@@ -89,8 +89,8 @@ Replays::KnownRun* Replays::Find() {
 Buffer Replays::ReserveOutput(size_t index, std::span<const int64_t> shape) {
   if (has_outputs_) return outputs_[index];
   if (index >= outputs_.size()) {
+    output_shapes_.resize(std::max(output_shapes_.size(), index + 1));
     outputs_.resize(index + 1);
-    output_shapes_.resize(index + 1);
   }
   output_shapes_[index].assign(shape.begin(), shape.end());
   return outputs_[index] = context_->ReserveOutput(index, shape);

@@ -66,8 +66,6 @@ void VerifyTables(const Executable& executable, const Program& program) {
     Require(kernels.contains(node), "a kernel is not one of the model's");
   }
 
-  Require(executable.packed_kernels.empty() || executable.library != nullptr,
-          "the packed kernels have no library");
   Require(executable.symbols.size() == program.GetGraph().symbols.size(),
           "the symbols are not the model's");
   Require(!executable.functions.empty() &&
@@ -100,11 +98,10 @@ class FunctionVerifier {
 
  private:
   void CheckFields(const Instruction& instruction) {
-    RequireIndex(static_cast<int>(instruction.opcode), kOpcodeCount, "opcode");
     if (instruction.origin != kAbsent) {
       RequireIndex(instruction.origin, executable_.origins.size(), "origin");
     }
-    const Signature& signature = SignatureOf(instruction.opcode);
+    const Signature& signature = executable_.SignatureOf(instruction.opcode);
     const std::vector<int32_t>& fields = instruction.fields;
     Require(fields.size() == signature.FixedCount() ||
                 (fields.size() > signature.FixedCount() && signature.rest != Field::kNone),
@@ -114,11 +111,9 @@ class FunctionVerifier {
     if (instruction.opcode == Opcode::kInvoke) {
       Require(std::ssize(fields) - 2 == executable_.functions[fields[1]].parameters,
               "the number of arguments is wrong");
-    } else if (instruction.opcode == Opcode::kMakeClosure) {
-      Require(std::ssize(fields) - 2 <= executable_.functions[fields[1]].parameters,
-              "a closure captures more than its function takes");
-    } else if (instruction.opcode == Opcode::kInvokePacked) {
-      Require(fields[1] <= std::ssize(fields) - 2, "there are more outputs than operands");
+    } else if (instruction.opcode >= Opcode::kFirstOfDialect) {
+      const char* problem = executable_.dialect->WhyInvalid(instruction, executable_);
+      Require(problem == nullptr, problem);
     } else if (instruction.opcode == Opcode::kInvokeKernel) {
       const Call& call = program_->Prepared(*executable_.kernels[fields[0]]).call;
       Require(fields.size() - 1 == call.inputs.size() + call.outputs.size(),
@@ -207,7 +202,7 @@ class FunctionVerifier {
 
   // Returns whether the next instruction can follow.
   bool Step(const Instruction& instruction, std::vector<Kinds>& state) {
-    const Signature& signature = SignatureOf(instruction.opcode);
+    const Signature& signature = executable_.SignatureOf(instruction.opcode);
     const std::vector<int32_t>& fields = instruction.fields;
     for (size_t i = 0; i < fields.size(); ++i) {
       const Field field = signature.At(i);
@@ -226,7 +221,7 @@ class FunctionVerifier {
     } else if (IsWritten(signature.At(0))) {
       state[fields[0]] = KindsOf(signature.At(0));
     }
-    return FallsThrough(instruction.opcode);
+    return signature.falls_through;
   }
 
   const Executable& executable_;

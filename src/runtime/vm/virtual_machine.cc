@@ -39,12 +39,14 @@ class VirtualMachine final : public Engine {
                  Queues& queues)
       : executable_(std::move(executable)),
         program_(program),
-        interpreter_(*executable_, program, queues),
-        replays_(*executable_, interpreter_, queues) {}
+        interpreter_(executable_->dialect != nullptr
+                         ? executable_->dialect->CreateInterpreter(*executable_, program, queues)
+                         : std::make_unique<Interpreter>(*executable_, program, queues)),
+        replays_(*executable_, *interpreter_, queues) {}
 
   std::unique_ptr<Engine> Clone(const Program& program, Queues& queues) const override {
     // Compiled code holds the weights of its program.
-    if (&program != &program_ && executable_->library == nullptr) {
+    if (&program != &program_ && executable_->dialect == nullptr) {
       return CreateVirtualMachine(program, queues);
     }
     return std::make_unique<VirtualMachine>(executable_, program, queues);
@@ -55,7 +57,7 @@ class VirtualMachine final : public Engine {
   std::vector<NodePlacement> Placement() const override {
     std::unordered_map<const Node*, const KernelSite*> sites;
     for (size_t i = 0; i < executable_->kernels.size(); ++i) {
-      sites[executable_->kernels[i]] = &interpreter_.Sites()[i];
+      sites[executable_->kernels[i]] = &interpreter_->Sites()[i];
     }
     std::vector<NodePlacement> rows = executable_->packed_calls;
     ForEachNode(program_.GetGraph().main, [&](const Node& node) {
@@ -72,7 +74,7 @@ class VirtualMachine final : public Engine {
   }
 
   MemoryReport Memory() const override {
-    MemoryReport report = interpreter_.Memory();
+    MemoryReport report = interpreter_->Memory();
     report.weight_bytes = executable_->own_constant_bytes;
     return report;
   }
@@ -88,13 +90,13 @@ class VirtualMachine final : public Engine {
       return;
     }
     row.kernel = latest->launch != nullptr ? latest->launch->Name() : "none";
-    NoteOutgrown(planned.inputs, latest->call.inputs, interpreter_.Limits(), row.inputs);
-    NoteOutgrown(planned.outputs, latest->call.outputs, interpreter_.Limits(), row.outputs);
+    NoteOutgrown(planned.inputs, latest->call.inputs, interpreter_->Limits(), row.inputs);
+    NoteOutgrown(planned.outputs, latest->call.outputs, interpreter_->Limits(), row.outputs);
   }
 
   std::shared_ptr<const Executable> executable_;
   const Program& program_;
-  Interpreter interpreter_;
+  std::unique_ptr<Interpreter> interpreter_;
   Replays replays_;
 };
 

@@ -23,7 +23,7 @@ Workspace::Workspace(const Executable& executable, const Program& program, Queue
       device_{program.Target().Device(),
               {program.Target().Device(), alignment_, limits.max_bytes, budget_}},
       allocations_(device_.device, budget_),
-      needs_whole_allocations_(executable.library != nullptr) {}
+      needs_whole_allocations_(executable.dialect != nullptr) {}
 
 void Workspace::RequireAllocatable(const Side& side, int64_t bytes) const {
   if (bytes <= side.arena.MaxBytes()) return;

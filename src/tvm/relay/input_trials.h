@@ -9,7 +9,7 @@
 #include "base/extents.h"
 #include "base/function_ref.h"
 
-namespace tensorrt::vm {
+namespace tensorrt::tvm::relay {
 
 /// Finds out whether a kernel reads past the end of an input of the model. Imported code states no
 /// shapes for its inputs, and not every compiler makes its kernels check them. So a kernel is first
@@ -28,4 +28,4 @@ class InputTrials {
   std::map<size_t, std::vector<Extents>> passed_;
 };
 
-}  // namespace tensorrt::vm
+}  // namespace tensorrt::tvm::relay

@@ -6,15 +6,15 @@
 #include <string>
 #include <vector>
 
-#include "runtime/vm/packed_calls.h"
 #include "tvm/library.h"
+#include "tvm/relay/packed_calls.h"
 
 namespace tensorrt::tvm::relay {
 
 /// Looks each name up in `LoadOptions::kernels` and then in `library`, which may be null. Throws,
 /// naming those that are missing.
-std::shared_ptr<const vm::PackedLibrary> FindKernels(const std::vector<std::string>& names,
-                                                     std::shared_ptr<const Library> library,
-                                                     const LoadOptions& options);
+std::shared_ptr<const PackedLibrary> FindKernels(const std::vector<std::string>& names,
+                                                 std::shared_ptr<const Library> library,
+                                                 const LoadOptions& options);
 
 }  // namespace tensorrt::tvm::relay

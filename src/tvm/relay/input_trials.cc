@@ -1,4 +1,4 @@
-#include "runtime/vm/input_trials.h"
+#include "tvm/relay/input_trials.h"
 
 #include <algorithm>
 #include <cstring>
@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "device/dltensor.h"
 
-namespace tensorrt::vm {
+namespace tensorrt::tvm::relay {
 namespace {
 
 // Only the start of the padding is written, so the rest takes addresses but no memory.
@@ -68,4 +68,4 @@ void InputTrials::Require(size_t kernel, std::span<const DLTensor> operands, siz
   passed.push_back(extents_);
 }
 
-}  // namespace tensorrt::vm
+}  // namespace tensorrt::tvm::relay

@@ -1,11 +1,11 @@
-#include "tvm/relay_file.h"
+#include "tvm/relay/file.h"
 
 #include <algorithm>
 #include <map>
 
 #include "base/error.h"
 #include "device/dltensor.h"
-#include "tvm/relay_import.h"
+#include "tvm/relay/import.h"
 
 namespace tensorrt::tvm::relay {
 namespace {

@@ -5,8 +5,8 @@
 #include <memory>
 #include <string_view>
 
-#include "runtime/vm/imported_code.h"
 #include "tvm/library.h"
+#include "tvm/relay/code.h"
 
 namespace tensorrt::tvm::relay {
 
@@ -17,7 +17,6 @@ inline bool IsExecutable(Bytes bytes) { return AsText(bytes).starts_with(kMagic)
 
 /// Translates an executable's function "main" into a model. `library` holds its kernels; it may be
 /// null if there are none, or if all are among `LoadOptions::kernels`.
-vm::ImportedCode Import(Bytes executable, std::shared_ptr<const Library> library,
-                        const LoadOptions& options);
+Code Import(Bytes executable, std::shared_ptr<const Library> library, const LoadOptions& options);
 
 }  // namespace tensorrt::tvm::relay

@@ -1,4 +1,4 @@
-#include "tvm/relay_types.h"
+#include "tvm/relay/types.h"
 
 #include <algorithm>
 #include <set>
@@ -7,7 +7,8 @@
 #include "base/error.h"
 #include "device/dltensor.h"
 #include "device/host_array.h"
-#include "tvm/relay_file.h"
+#include "tvm/relay/dialect.h"
+#include "tvm/relay/file.h"
 
 namespace tensorrt::tvm::relay {
 namespace {
@@ -41,7 +42,7 @@ struct Fact {
 /// extents.
 class Evaluator {
  public:
-  explicit Evaluator(const vm::ImportedCode& code) : executable_(code.executable) {
+  explicit Evaluator(const Code& code) : executable_(code.executable) {
     facts_.resize(kFirstConstant);
     for (int32_t i = 0; i < std::ssize(executable_.constants); ++i) {
       const NDArray& value = executable_.constants[i];
@@ -82,14 +83,14 @@ class Evaluator {
       if (!is_reached[pc]) continue;
       const vm::Instruction& instruction = function.code[pc];
       const Opcode opcode = instruction.opcode;
-      if (vm::FallsThrough(opcode)) is_reached[pc + 1] = true;
-      if (opcode == Opcode::kGoto || opcode == Opcode::kIfEqual) {
+      if (executable_.SignatureOf(opcode).falls_through) is_reached[pc + 1] = true;
+      if (opcode == Opcode::kGoto || opcode == added::kIfEqual) {
         is_reached[instruction.fields.back()] = true;
       } else if (opcode == Opcode::kRet) {
         result = Join(result, Read(instruction.fields[0], registers));
-      } else if (opcode == Opcode::kInvokePacked) {
+      } else if (opcode == added::kInvokePacked) {
         NoteCall(instruction, registers);
-      } else if (opcode != Opcode::kKill && opcode != Opcode::kFail) {
+      } else if (opcode != Opcode::kKill && opcode != added::kFail) {
         const FactId made = Evaluate(instruction, registers);
         registers[instruction.fields[0]] = Join(registers[instruction.fields[0]], made);
       }
@@ -113,36 +114,36 @@ class Evaluator {
       for (size_t i = 2; i < f.size(); ++i) list.push_back(Read(f[i], registers));
       return list;
     };
-    switch (instruction.opcode) {
-      case Opcode::kMove:
+    switch (Number(instruction.opcode)) {
+      case Number(Opcode::kMove):
         return Read(f[1], registers);
-      case Opcode::kAllocStorage:
+      case Number(Opcode::kAllocStorage):
         return Add({Fact::kStorage, executable_.types[f[1]].device});
-      case Opcode::kAllocBytes:
+      case Number(added::kAllocBytes):
         return Add({Fact::kStorage, f[2]});
-      case Opcode::kViewStorage: {
+      case Number(added::kViewStorage): {
         if (fact(1).kind != Fact::kStorage) return kUnknown;
         Fact tensor{
             Fact::kTensor, fact(1).number, static_cast<DType>(f[3]), {f.begin() + 5, f.end()}};
         return f[4] == vm::kAbsent ? Add(std::move(tensor)) : Reshaped(tensor, fact(4));
       }
-      case Opcode::kReshapeTo:
+      case Number(added::kReshapeTo):
         return Reshaped(fact(1), fact(2));
-      case Opcode::kShapeOf:
+      case Number(added::kShapeOf):
         if (fact(1).kind != Fact::kTensor) return kUnknown;
         return Add({Fact::kTensor, 0, DType::kInt64, {std::ssize(fact(1).shape)}});
-      case Opcode::kCopyTo:
+      case Number(added::kCopyTo):
         if (fact(1).kind != Fact::kTensor) return kUnknown;
         return Add({Fact::kTensor, f[2], fact(1).dtype, fact(1).shape});
-      case Opcode::kMakeTagged:
+      case Number(added::kMakeTagged):
         return Add({.kind = Fact::kTagged, .number = f[1], .items = with_rest({})});
-      case Opcode::kMakeClosure:
+      case Number(added::kMakeClosure):
         return Add({.kind = Fact::kClosure, .number = f[1], .items = with_rest({})});
-      case Opcode::kGetField:
+      case Number(Opcode::kGetField):
         return f[2] < std::ssize(fact(1).items) ? fact(1).items[f[2]] : kUnknown;
-      case Opcode::kInvoke:
+      case Number(Opcode::kInvoke):
         return Call(f[1], with_rest({}));
-      case Opcode::kInvokeClosure:
+      case Number(added::kInvokeClosure):
         if (fact(1).kind != Fact::kClosure || steps_ > kMaxSteps) return kUnknown;
         return Call(fact(1).number, with_rest(fact(1).items));
       default:
@@ -240,8 +241,6 @@ class Evaluator {
 
 }  // namespace
 
-Inference InferTypes(const vm::ImportedCode& code, int32_t function) {
-  return Evaluator(code).Run(function);
-}
+Inference InferTypes(const Code& code, int32_t function) { return Evaluator(code).Run(function); }
 
 }  // namespace tensorrt::tvm::relay

@@ -1,15 +1,15 @@
-#include "runtime/vm/packed_calls.h"
+#include "tvm/relay/packed_calls.h"
 
 #include <tensorrt/data_type.h>
 
 #include "base/error.h"
 
-namespace tensorrt::vm {
+namespace tensorrt::tvm::relay {
 
-PackedCalls::PackedCalls(const Executable& executable, DLDevice target, Queues& queues,
-                         const Workspace& workspace)
-    : executable_(executable), queues_(queues), workspace_(workspace) {
-  if (executable.library != nullptr) executable.library->Prepare(target, queues.Target());
+PackedCalls::PackedCalls(const vm::Executable& executable, const PackedLibrary& library,
+                         DLDevice target, Queues& queues, const vm::Workspace& workspace)
+    : executable_(executable), library_(library), queues_(queues), workspace_(workspace) {
+  library.Prepare(target, queues.Target());
 }
 
 void PackedCalls::Begin() {
@@ -19,13 +19,13 @@ void PackedCalls::Begin() {
   has_work_ = has_unchecked_input_ = false;
 }
 
-void PackedCalls::Add(const Object& operand, bool is_output) {
-  const auto* tuple = std::get_if<Ref<ListObject>>(&operand);
-  if (tuple == nullptr) return Add(*As<TensorObject>(operand), is_output);
-  for (const Object& item : (*tuple)->items) Add(*As<TensorObject>(item), is_output);
+void PackedCalls::Add(const vm::Object& operand, bool is_output) {
+  const auto* tuple = std::get_if<vm::Ref<vm::ListObject>>(&operand);
+  if (tuple == nullptr) return Add(*vm::As<vm::TensorObject>(operand), is_output);
+  for (const vm::Object& item : (*tuple)->items) Add(*vm::As<vm::TensorObject>(item), is_output);
 }
 
-void PackedCalls::Add(const TensorObject& tensor, bool is_output) {
+void PackedCalls::Add(const vm::TensorObject& tensor, bool is_output) {
   DLTensor& added = operands_.emplace_back(workspace_.ToDLTensor(tensor));
   if (!tensor.strides.empty()) {
     // Kernels that ignore extents still check strides, which tell all the extents but the first.
@@ -46,11 +46,11 @@ void PackedCalls::Call(size_t kernel, Tracer* tracer) {
   Queue& queue = queues_.For(device_);
   const size_t inputs = operands_.size() - outputs_;
   const auto call_on = [&](std::span<DLTensor> operands) {
-    executable_.library->Call(kernel, operands, inputs, device_, queue);
+    library_.Call(kernel, operands, inputs, device_, queue);
   };
   const auto call = [&] { call_on(operands_); };
   try {
-    if (has_unchecked_input_ && executable_.library->IsCompiled(kernel)) {
+    if (has_unchecked_input_ && library_.IsCompiled(kernel)) {
       trials_.Require(kernel, operands_, inputs, queue, call_on);
     }
     if (tracer == nullptr) return call();
@@ -72,4 +72,4 @@ void PackedCalls::Blame(size_t kernel) const {
       fmt::format("kernel {}, given ({})", Quoted(executable_.packed_kernels[kernel]), types));
 }
 
-}  // namespace tensorrt::vm
+}  // namespace tensorrt::tvm::relay

@@ -1,4 +1,4 @@
-#include "tvm/relay_translate.h"
+#include "tvm/relay/translate.h"
 
 #include <algorithm>
 #include <map>
@@ -8,6 +8,7 @@
 #include "device/dltensor.h"
 #include "device/host_array.h"
 #include "runtime/vm/verifier.h"
+#include "tvm/relay/dialect.h"
 
 namespace tensorrt::tvm::relay {
 namespace {
@@ -71,8 +72,9 @@ class Translator {
     executable_.functions.push_back({"entry", 0, 0, {{Target::kRet, {vm::kAbsent}}}});
   }
 
-  vm::ImportedCode Run() && {
+  Code Run() && {
     for (const Function& function : file_.functions) Add(function);
+    executable_.dialect = CreateDialect();
     vm::VerifyFunctions(executable_);
     return std::move(result_);
   }
@@ -92,7 +94,7 @@ class Translator {
       }
     }
     for (vm::Instruction& instruction : code_) {
-      if (instruction.opcode != Target::kGoto && instruction.opcode != Target::kIfEqual) continue;
+      if (instruction.opcode != Target::kGoto && instruction.opcode != added::kIfEqual) continue;
       instruction.fields.back() = starts[instruction.fields.back()];
     }
     executable_.functions.push_back({function.name,
@@ -110,25 +112,25 @@ class Translator {
       case Opcode::kInvoke:
         return EmitCall(Target::kInvoke, f[0] + 1, f);
       case Opcode::kInvokeClosure:
-        return EmitCall(Target::kInvokeClosure, f[0], f);
+        return EmitCall(added::kInvokeClosure, f[0], f);
       case Opcode::kInvokePacked:
-        return Emit(Target::kInvokePacked, {f[0], f[2]}, f.Rest(3, 1));
+        return Emit(added::kInvokePacked, {f[0], f[2]}, f.Rest(3, 1));
       case Opcode::kAllocTensor:
         if (f[5] > kMaxRank) Reject("a tensor has too many axes");
-        return Emit(Target::kViewStorage,
+        return Emit(added::kViewStorage,
                     {f[6], f[0], f[1], static_cast<int32_t>(f.DTypeAt(2)), vm::kAbsent},
                     f.Rest(7, 5));
       case Opcode::kAllocTensorReg:
-        return Emit(Target::kViewStorage,
+        return Emit(added::kViewStorage,
                     {f[6], f[0], f[1], static_cast<int32_t>(f.DTypeAt(3)), f[2]});
       case Opcode::kAllocAdt:
-        return Emit(Target::kMakeTagged, {f[2], static_cast<int32_t>(f.Wide(0))}, f.Rest(3, 1));
+        return Emit(added::kMakeTagged, {f[2], static_cast<int32_t>(f.Wide(0))}, f.Rest(3, 1));
       case Opcode::kAllocClosure:
-        return Emit(Target::kMakeClosure, {f[2], f[0] + 1}, f.Rest(3, 1));
+        return Emit(added::kMakeClosure, {f[2], f[0] + 1}, f.Rest(3, 1));
       case Opcode::kGetField:
         return Emit(Target::kGetField, {f[2], f[0], f[1]});
       case Opcode::kIf:
-        Emit(Target::kIfEqual, {f[0], f[1], JumpTarget(f[3])});
+        Emit(added::kIfEqual, {f[0], f[1], JumpTarget(f[3])});
         if (f[2] != 1) Emit(Target::kGoto, {JumpTarget(f[2])});
         return;
       case Opcode::kLoadConst:
@@ -137,19 +139,19 @@ class Translator {
       case Opcode::kGoto:
         return Emit(Target::kGoto, {JumpTarget(f[0])});
       case Opcode::kGetTag:
-        return Emit(Target::kGetTag, {f[1], f[0]});
+        return Emit(added::kGetTag, {f[1], f[0]});
       case Opcode::kLoadConsti:
         return Emit(Target::kMove, {f[1], IntegerConstant(f.Wide(0))});
       case Opcode::kFatal:
-        return Emit(Target::kFail, {});
+        return Emit(added::kFail, {});
       case Opcode::kAllocStorage:
         return EmitAllocStorage(f);
       case Opcode::kShapeOf:
-        return Emit(Target::kShapeOf, {f[1], f[0]});
+        return Emit(added::kShapeOf, {f[1], f[0]});
       case Opcode::kReshapeTensor:
-        return Emit(Target::kReshapeTo, {f[2], f[0], f[1]});
+        return Emit(added::kReshapeTo, {f[2], f[0], f[1]});
       case Opcode::kDeviceCopy:
-        return Emit(Target::kCopyTo, {f[3], f[0], f[2]});
+        return Emit(added::kCopyTo, {f[3], f[0], f[2]});
       case Opcode::kKillRegister:
         return Emit(Target::kKill, {f[0]});
     }
@@ -191,9 +193,9 @@ class Translator {
   void EmitAllocStorage(const Fields& f) {
     constexpr size_t kFieldsBeforeShapes = 7;
     const int32_t device = f[5];
-    if (f.Count() == kFieldsBeforeShapes) return Emit(Target::kAllocBytes, {f[6], f[0], device});
+    if (f.Count() == kFieldsBeforeShapes) return Emit(added::kAllocBytes, {f[6], f[0], device});
     const std::span<const int64_t> shape = f.Rest(8, 6);
-    if (shape.empty()) return Emit(Target::kAllocBytes, {f[7], f[0], device});
+    if (shape.empty()) return Emit(added::kAllocBytes, {f[7], f[0], device});
 
     if (device >= std::ssize(file_.devices)) Reject("there is no such virtual device");
     const MemoryScope scope = file_.devices[device].scope;
@@ -217,7 +219,7 @@ class Translator {
   }
 
   const File& file_;
-  vm::ImportedCode result_;
+  Code result_;
   vm::Executable& executable_;
   std::map<int64_t, int32_t> integers_;
 
@@ -229,6 +231,6 @@ class Translator {
 
 }  // namespace
 
-vm::ImportedCode Translate(const File& file) { return Translator(file).Run(); }
+Code Translate(const File& file) { return Translator(file).Run(); }
 
 }  // namespace tensorrt::tvm::relay

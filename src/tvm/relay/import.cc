@@ -1,13 +1,14 @@
-#include "tvm/relay_import.h"
+#include "tvm/relay/import.h"
 
 #include <algorithm>
 #include <utility>
 
 #include "base/error.h"
 #include "device/dltensor.h"
-#include "tvm/relay_kernels.h"
-#include "tvm/relay_translate.h"
-#include "tvm/relay_types.h"
+#include "tvm/relay/dialect.h"
+#include "tvm/relay/kernels.h"
+#include "tvm/relay/translate.h"
+#include "tvm/relay/types.h"
 
 namespace tensorrt::tvm::relay {
 namespace {
@@ -85,7 +86,7 @@ void ApplyShapes(std::vector<TensorInfo>& inputs, const LoadOptions& options) {
 
 // The first function brings each input to where "main" wants it, calls that, and takes its result
 // apart into the outputs.
-void AddEntry(vm::ImportedCode& code, const Function& main, int32_t main_index,
+void AddEntry(Code& code, const Function& main, int32_t main_index,
               const std::vector<ResultTensor>& results, GivenWeights& weights) {
   vm::Function entry{"entry"};
   const auto origin = static_cast<int32_t>(code.executable.origins.size());
@@ -102,7 +103,7 @@ void AddEntry(vm::ImportedCode& code, const Function& main, int32_t main_index,
     }
     const int32_t input = entry.parameters++;
     code.inputs.push_back({.name = main.parameters[i], .is_typed = false});
-    emit(Target::kCopyTo, {input, input, main.parameter_devices[i]});
+    emit(added::kCopyTo, {input, input, main.parameter_devices[i]});
     call.push_back(input);
   }
   const int32_t result = call[0] = entry.parameters;
@@ -116,7 +117,7 @@ void AddEntry(vm::ImportedCode& code, const Function& main, int32_t main_index,
       emit(Target::kGetField, {part, std::exchange(held, part), field});
     }
     const auto index = static_cast<int32_t>(code.outputs.size());
-    emit(Target::kStoreOutput, {index, held});
+    emit(added::kStoreOutput, {index, held});
     code.outputs.push_back(tensor.info);
     code.outputs.back().name = fmt::format("output_{}", index);
   }
@@ -126,15 +127,15 @@ void AddEntry(vm::ImportedCode& code, const Function& main, int32_t main_index,
 
 }  // namespace
 
-vm::ImportedCode Import(Bytes executable, std::shared_ptr<const Library> library,
-                        const LoadOptions& options) try {
+Code Import(Bytes executable, std::shared_ptr<const Library> library,
+            const LoadOptions& options) try {
   if (!options.image_inputs.empty()) {
     Fail(ErrorCode::kUnsupported, "it is compiled already, so it takes no image inputs");
   }
   File file = Parse(executable);
   GivenWeights weights(options);
   BindLateConstants(file, weights);
-  vm::ImportedCode code = Translate(file);
+  Code code = Translate(file);
 
   const size_t main = FindMain(file);
   const auto main_index = static_cast<int32_t>(main) + 1;
@@ -144,7 +145,7 @@ vm::ImportedCode Import(Bytes executable, std::shared_ptr<const Library> library
   AddEntry(code, file.functions[main], main_index, inference.results, weights);
   weights.RequireAllTaken();
   ApplyShapes(code.inputs, options);
-  code.executable.library = FindKernels(file.kernels, std::move(library), options);
+  code.executable.dialect = CreateDialect(FindKernels(file.kernels, std::move(library), options));
   return code;
 } catch (const Error&) {
   RethrowWithContext("the Relay executable");

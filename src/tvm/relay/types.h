@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "runtime/vm/imported_code.h"
+#include "tvm/relay/code.h"
 
 // An executable states no types, but its allocations give many away.
 
@@ -25,6 +25,6 @@ struct Inference {
 
 /// Follows `function`, with arguments of unknown types, in bounded time. Throws if the number of
 /// tensors that it returns is not fixed.
-Inference InferTypes(const vm::ImportedCode& code, int32_t function);
+Inference InferTypes(const Code& code, int32_t function);
 
 }  // namespace tensorrt::tvm::relay

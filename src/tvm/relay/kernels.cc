@@ -1,4 +1,4 @@
-#include "tvm/relay_kernels.h"
+#include "tvm/relay/kernels.h"
 
 #include "base/error.h"
 #include "device/dltensor.h"
@@ -7,7 +7,7 @@
 namespace tensorrt::tvm::relay {
 namespace {
 
-struct Kernels final : vm::PackedLibrary {
+struct Kernels final : PackedLibrary {
   /// One of the two is set.
   struct Entry {
     tvm::Function compiled = nullptr;
@@ -41,9 +41,9 @@ struct Kernels final : vm::PackedLibrary {
 
 }  // namespace
 
-std::shared_ptr<const vm::PackedLibrary> FindKernels(const std::vector<std::string>& names,
-                                                     std::shared_ptr<const Library> library,
-                                                     const LoadOptions& options) {
+std::shared_ptr<const PackedLibrary> FindKernels(const std::vector<std::string>& names,
+                                                 std::shared_ptr<const Library> library,
+                                                 const LoadOptions& options) {
   constexpr int kMostListed = 8;
   const auto kernels = std::make_shared<Kernels>();
   kernels->library = std::move(library);
