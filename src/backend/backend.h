@@ -37,9 +37,9 @@ struct Buffer {
   bool operator==(const Buffer&) const = default;
 };
 
-/// Outputs overlap neither each other, the inputs nor the scratch, except that the first may be the
-/// very buffer of its `Op::TiedInput`, if the two have one shape. A texture may be larger than its
-/// tensor, which starts at texel (0, 0).
+/// Outputs overlap neither each other, the inputs nor the scratch, except that one may be the
+/// very buffer of its input among the `Op::TiedInputs`, if the two have one shape. A texture may be
+/// larger than its tensor, which starts at texel (0, 0).
 struct Arguments {
   std::span<const Buffer> inputs;  ///< As many as `Call::inputs`.
   std::span<const Buffer> outputs;
@@ -138,6 +138,14 @@ struct FormatChoice {
   bool leaves_padding = false;
 };
 
+inline constexpr size_t kLongestClaim = 4;
+
+/// Whether the group is two calls, and the first input of the second is the output of the first.
+inline bool IsChainOfTwo(std::span<const Call> group) {
+  return group.size() == 2 && group[0].outputs.size() == 1 &&
+         group[1].Input(0) == group[0].outputs[0].value;
+}
+
 /// Thread-safe. It outlives its kernels and queues.
 class Backend {
  public:
@@ -152,12 +160,9 @@ class Backend {
   /// be, and otherwise falls back to the CPU.
   virtual std::string WhyUnsupported(const Call& /*call*/) const { return {}; }
 
-  /// One call to run in place of two in a row, made of their operands. The first input of `second`
-  /// is the one output of `first`; a call that drops it is taken only if nothing else reads it. The
-  /// result is offered again with the next node, so a group may grow to any length.
-  virtual std::optional<Call> Claim(const Call& /*first*/, const Call& /*second*/) const {
-    return std::nullopt;
-  }
+  /// One call to run in place of a few in a row, made of their operands. Longer groups are offered
+  /// first. A call that drops an output is taken only if nothing outside the group reads that.
+  virtual std::optional<Call> Claim(std::span<const Call> /*group*/) const { return std::nullopt; }
 
   /// Asked for each node in running order. The inputs of `call` carry the formats that they have;
   /// Convert nodes are added wherever the answer differs, so Convert must join any two formats

@@ -23,12 +23,15 @@ class CpuBackend final : public Backend {
   DLDevice Device() const override { return kHost; }
 
   std::string WhyUnsupported(const Call& call) const override {
+    if (call.op.Is<op::CacheHeads>() && !op::HasUsualCaches(call))
+      return "its caches have an unusual dtype";
     const bool has_kernel = call.op.Is<op::ConvPair>() || IsProduct(call.op) || HasKernel(call.op);
     return has_kernel ? "" : "the CPU has no kernel for it";
   }
 
-  std::optional<Call> Claim(const Call& first, const Call& second) const override {
-    std::optional<Call> pair = op::JoinPair(first, second);
+  std::optional<Call> Claim(std::span<const Call> group) const override {
+    if (!IsChainOfTwo(group)) return std::nullopt;
+    std::optional<Call> pair = op::JoinPair(group[0], group[1]);
     return pair && SuitsExpandedDepthwise(*pair, target_, threads_) ? pair : std::nullopt;
   }
 

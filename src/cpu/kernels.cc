@@ -53,6 +53,7 @@ Specializer* SpecializerOf(const Op& op) {
   if (op.Is<op::Gather>()) return SpecializeGather;
   if (op.Is<op::Scatter>()) return SpecializeScatter;
   if (op.Is<op::Append>()) return SpecializeAppend;
+  if (op.Is<op::CacheHeads>()) return SpecializeCacheHeads;
   if (op.Is<op::Iota>()) return SpecializeIota;
   if (op.Is<op::DimValues>()) return SpecializeDimValues;
   if (op.Is<op::UnpackPixels>()) return SpecializeUnpackPixels;

@@ -25,6 +25,7 @@ Specializer SpecializePad;
 Specializer SpecializeGather;
 Specializer SpecializeScatter;
 Specializer SpecializeAppend;
+Specializer SpecializeCacheHeads;
 Specializer SpecializeIota;
 Specializer SpecializeDimValues;
 Specializer SpecializeUnpackPixels;

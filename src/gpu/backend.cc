@@ -3,6 +3,7 @@
 #include "gpu/context.h"
 #include "gpu/convolution/conv_pair.h"
 #include "gpu/dispatch.h"
+#include "gpu/matmul/fused_blocks.h"
 #include "gpu/matmul/products.h"
 #include "gpu/matmul/row_norm.h"
 #include "gpu/simple_kernels.h"
@@ -26,11 +27,13 @@ class GpuBackend final : public Backend {
                               : WhyGeneralUnsupported(context_, call);
   }
 
-  std::optional<Call> Claim(const Call& first, const Call& second) const override {
-    if (std::optional<Call> pair = op::JoinPair(first, second)) {
+  std::optional<Call> Claim(std::span<const Call> group) const override {
+    if (std::optional<Call> blocks = JoinBlocks(group)) return blocks;
+    if (!IsChainOfTwo(group)) return std::nullopt;
+    if (std::optional<Call> pair = op::JoinPair(group[0], group[1])) {
       return PairPaysOff(context_.Info(), *pair) ? pair : std::nullopt;
     }
-    std::optional<Call> both = JoinNorm(first, second);
+    std::optional<Call> both = JoinNorm(group[0], group[1]);
     return both && NormPaysOff(context_.Info(), *both) ? both : std::nullopt;
   }
 

@@ -43,7 +43,7 @@ Dispatch& Dispatch::OutputImage(size_t index, const ImageView& view) {
 }
 
 Dispatch& Dispatch::Watch(size_t output) {
-  return call_.outputs[output].format.half ? Faults().Add({Argument::kNode}) : *this;
+  return call_.outputs[output].format.half ? Faults().Node() : *this;
 }
 
 Dispatch& Dispatch::Ints(std::span<const int64_t> values) {

@@ -58,8 +58,8 @@ class Dispatch {
   std::string uniforms;
   Grid grid{.global = {0, 1, 1}};  ///< Without work-items, nothing is launched.
 
-  /// It only copies the tied input, so it is left out of a run in which that is the output.
-  bool is_needless_in_place = false;
+  /// It only copies this tied input, so it is left out of a run in which that is the output.
+  std::optional<size_t> copied_input;
 
   /// An absent operand is null. A half output is followed by `kFaults` and `kNode`.
   Dispatch& Input(size_t index) { return Add({Argument::kInput, false, index}); }
@@ -84,6 +84,7 @@ class Dispatch {
     return Add({Argument::kOutput, true, index}).Watch(index);
   }
 
+  Dispatch& Node() { return Add({Argument::kNode}); }
   Dispatch& Faults() { return Add({Argument::kFaults}); }
   Dispatch& Arrivals() { return Add({Argument::kArrivals}); }
 

@@ -21,7 +21,7 @@ struct Primitive {
 extern const Primitive kConvert, kReinterpret, kTranspose, kSlice, kPad;  // copying.cc
 extern const Primitive kConcat;                                           // concat.cc
 extern const Primitive kGather, kScatter, kIota, kDimValues;              // indexing.cc
-extern const Primitive kAppend;                                           // append.cc
+extern const Primitive kAppend, kCacheHeads;                              // append.cc
 extern const Primitive kElementwise;                                      // elementwise.cc
 extern const Primitive kUnpackPixels, kPool, kResample;                   // images.cc
 extern const Primitive kReduce, kScan, kSoftmax, kNormalize;              // reductions.cc

@@ -20,6 +20,7 @@ const Primitive* FindPrimitive(const Op& op) {
       {op::Gather::kName, &kGather},
       {op::Scatter::kName, &kScatter},
       {op::Append::kName, &kAppend},
+      {op::CacheHeads::kName, &kCacheHeads},
       {op::Iota::kName, &kIota},
       {op::DimValues::kName, &kDimValues},
       {op::UnpackPixels::kName, &kUnpackPixels},
@@ -125,6 +126,8 @@ class TextureCopyKernel final : public Kernel {
 
 std::string WhyGeneralUnsupported(const Context& context, const Call& call) {
   if (FindPrimitive(call.op) == nullptr) return "the GPU has no kernel for it";
+  if (call.op.Is<op::CacheHeads>() && !op::HasUsualCaches(call))
+    return "its caches have an unusual dtype";
   if (ComputesWithDoubles(call) && !context.Info().has_float64) {
     return "the device has no float64";
   }

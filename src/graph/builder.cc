@@ -46,6 +46,13 @@ ValueId GraphBuilder::Apply(ScalarOp op, std::vector<ValueId> inputs, std::strin
   return Add(op::Elementwise{std::move(expr)}, std::move(inputs), std::move(name));
 }
 
+ValueId GraphBuilder::Cast(ValueId input, DType dtype, std::string name) {
+  if (graph_[input].type.dtype == dtype) return input;
+  Expr cast;
+  cast.Cast(cast.Input(0, graph_[input].type.dtype), dtype);
+  return Add(op::Elementwise{std::move(cast)}, {input}, std::move(name));
+}
+
 ValueId GraphBuilder::Number(int64_t value, DType dtype) {
   const NDArray number = NDArray::Empty({}, ToDLDataType(dtype));
   StoreInteger(number.GetNativePtr(), dtype, 0, value);

@@ -25,6 +25,9 @@ class GraphBuilder {
   /// An Elementwise node of one operation.
   ValueId Apply(ScalarOp op, std::vector<ValueId> inputs, std::string name = {});
 
+  /// Adds nothing if it has that dtype.
+  ValueId Cast(ValueId input, DType dtype, std::string name = {});
+
   /// A constant of rank 0.
   ValueId Number(int64_t value, DType dtype);
 

@@ -2,6 +2,7 @@
 
 #include <tensorrt/ndarray.h>
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>

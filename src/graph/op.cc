@@ -57,11 +57,11 @@ bool Op::IsControl() const {
       variant_);
 }
 
-std::optional<size_t> Op::TiedInput() const {
+size_t Op::TiedInputs() const {
   return std::visit(
-      []<typename T>(const T&) -> std::optional<size_t> {
-        if constexpr (requires { T::kTiedInput; }) return T::kTiedInput;
-        return std::nullopt;
+      []<typename T>(const T&) -> size_t {
+        if constexpr (requires { T::kTiedInputs; }) return T::kTiedInputs;
+        return 0;
       },
       variant_);
 }

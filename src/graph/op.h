@@ -1,12 +1,12 @@
 #pragma once
 
 #include <concepts>
-#include <optional>
 #include <utility>
 #include <variant>
 
 #include "graph/ops/arithmetic.h"
 #include "graph/ops/attention.h"
+#include "graph/ops/caches.h"
 #include "graph/ops/control.h"
 #include "graph/ops/foreign.h"
 #include "graph/ops/images.h"
@@ -25,8 +25,8 @@ using OpVariant =
                  op::Elementwise, op::Reduce, op::Scan, op::Sort, op::Softmax, op::Normalize,
                  op::MatMul, op::BlockMatMul, op::Conv, op::ConvTranspose, op::Attention, op::Pool,
                  op::Resample, op::Suppress, op::BindDims, op::If, op::While, op::Sequence,
-                 op::Reinterpret, op::Recurrent, op::Append, op::ConvPair, op::Claimed,
-                 op::External>;
+                 op::Reinterpret, op::Recurrent, op::Append, op::CacheHeads, op::ConvPair,
+                 op::Claimed, op::External>;
 
 /// One primitive with its attributes. Copying is out of line, to keep builds quick and small.
 class Op {
@@ -70,8 +70,8 @@ class Op {
   /// Whether the VM runs it itself.
   bool IsControl() const;
 
-  /// The input whose memory the first output may share, if nothing reads that afterwards.
-  std::optional<size_t> TiedInput() const;
+  /// Up to this index, output i may share the memory of input i, if nothing reads that afterwards.
+  size_t TiedInputs() const;
 
   /// The fused activation of a product; null for other primitives.
   const Expr* Activation() const;

@@ -97,8 +97,9 @@ std::vector<int> FindTiedInputs(const Graph& graph) {
   std::vector<int> inputs(graph.values.size(), -1);  // By value: the input that only it has read.
   for (int i = 0; i < std::ssize(graph.main.parameters); ++i) inputs[graph.main.parameters[i]] = i;
   for (const Node& node : graph.main.nodes) {
-    const std::optional<size_t> tied = node.op.Is<op::Reshape>() ? 0 : node.op.TiedInput();
-    if (tied && uses[node.inputs[*tied]] == 1) inputs[node.outputs[0]] = inputs[node.inputs[*tied]];
+    for (size_t i = 0; i < (node.op.Is<op::Reshape>() ? 1 : node.op.TiedInputs()); ++i) {
+      if (uses[node.inputs[i]] == 1) inputs[node.outputs[i]] = inputs[node.inputs[i]];
+    }
   }
   std::vector<int> tied;
   for (const ValueId id : graph.main.results) tied.push_back(inputs[id]);

@@ -82,6 +82,8 @@ Cases BandCases() {
       CaseOf("step", {1, 700, 0, kUnlimited, 0, {1, 523}}),
       CaseOf("step_in_a_window", {1, 700, 0, 63, 0, {523}}),
       CaseOf("half_cache", {19, 400, 0, kUnlimited, 0, {19, 333}, DType::kFloat16}),
+      CaseOf("deep_half_step",
+             {2, 300, 0, kUnlimited, 0, {290, 7}, DType::kFloat16, -INFINITY, 80}),
       CaseOf("half_step", {1, 300, 0, kUnlimited, 0, {290}, DType::kFloat16, -INFINITY, 20}),
       CaseOf("short_mask", {6, 64, 0, kUnlimited, 0, {20}}, Padding(20, -INFINITY)),
       CaseOf("finite_fill", {140, 140, 0, kUnlimited, 0, {}, DType::kFloat32, kLowest},
@@ -130,6 +132,35 @@ Cases AppendCases() {
   return cases;
 }
 TENSORRT_KERNEL_CASES(Append, AppendCases());
+
+Cases CacheHeadsCases() {
+  Random random;
+  Cases cases;
+  // A batch of two with three rows, and four heads over two.
+  const auto add = [&](const char* name, int64_t depth, int64_t pairs, DType dtype,
+                       bool interleaved = false) -> KernelCase& {
+    const auto table = [&] { return pairs > 0 ? Constant(random.Array({9, pairs})) : Input{}; };
+    return cases.emplace_back(
+        KernelCase{name,
+                   op::CacheHeads{4, 2, 9, interleaved},
+                   {random.Array({2, 2, 6, depth}, dtype), random.Array({2, 2, 9, depth}, dtype),
+                    Integers({2}, {3, 9}), random.Array({2, 3, 8 * depth}), table(), table()},
+                   Reach::kBuffers,
+                   kFloatSum});
+  };
+  add("rotated", 64, 32, DType::kFloat32);
+  add("unrotated", 7, 0, DType::kFloat32);
+  add("partly_rotated", 45, 17, DType::kFloat16);
+  add("interleaved", 40, 18, DType::kFloat32, true)
+      .inputs.emplace_back(Integers({2, 3}, {8, 0, 5, 1, 1, 2}));
+  add("position_outside", 8, 4, DType::kFloat32)
+      .inputs.emplace_back(Integers({2, 3}, {8, 0, 9, 1, 1, 2}));
+  cases.back().fails = true;
+  add("end_outside", 8, 4, DType::kFloat32).inputs[2] = Integers({1}, {10});
+  cases.back().fails = true;
+  return cases;
+}
+TENSORRT_KERNEL_CASES(CacheHeads, CacheHeadsCases());
 
 }  // namespace
 }  // namespace tensorrt::test

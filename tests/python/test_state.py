@@ -80,7 +80,8 @@ def test_a_decoder_matches_one_fed_by_hand(device, name, half_cache):
     model = parse(DECODERS[name])
     state = [(*pair, 12) for pair in PAIRS]
     executor = rt.Executor(rt.Model.load(model), device, state=state, half_cache=half_cache)
-    assert operators(executor).count("append") == (0 if name == "copied" else 2)
+    (attention,) = (node for node in executor.placement() if node.op == "attention")
+    assert (attention.inputs[1].shape[2] == 12) == (name != "copied")
     assert [output.name for output in executor.outputs] == ["y"]
     tolerance = 3e-3 if half_cache else 1e-5
     random = np.random.default_rng(0)

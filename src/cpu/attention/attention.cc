@@ -2,6 +2,7 @@
 #include <array>
 #include <cmath>
 
+#include "cpu/attention/heads.h"
 #include "cpu/matmul/algorithms.h"
 #include "cpu/matmul/gemm.h"
 
@@ -13,6 +14,7 @@ namespace {
 
 constexpr int64_t kBlockQueries = 132;
 constexpr int64_t kBlockKeys = 256;
+constexpr int64_t kMaxQueriesInPlace = 8;
 
 /// Where the rows of an operand lie, in elements.
 struct Rows {
@@ -43,6 +45,7 @@ class AttentionLaunch final : public ProductLaunch {
       : ProductLaunch(plan, pool),
         kernel_(FloatPanelKernel(plan.target)),
         row_kernels_(RowKernelsFor(plan.target)),
+        head_kernels_(HeadKernelsFor(plan.target)),
         attention_(*call.op.As<op::Attention>()) {
     const op::Attention& attention = attention_;
     batch_ = attention.batch.Value();
@@ -70,6 +73,9 @@ class AttentionLaunch final : public ProductLaunch {
       heads_ /= heads_per_key_;
       heads_per_key_ = 1;
     }
+
+    reads_in_place_ = queries_ <= kMaxQueriesInPlace && head_kernels_.score != nullptr &&
+                      depth_ > 0 && (depth_ | value_depth_) % kMaxLanes == 0;
 
     const int64_t blocks =
         std::max(CeilDiv(queries_, kBlockQueries), CeilDiv(pool.Threads(), batch_ * heads_));
@@ -166,7 +172,7 @@ class AttentionLaunch final : public ProductLaunch {
     const int64_t run = rows.row_stride == depth ? count : 1;
     float* floats = widened_.In<float>(tile.arguments, tile.worker);
     for (int64_t r = 0; r < count && depth > 0; r += run) {
-      row_kernels_.halves_to_floats(
+      head_kernels_.halves_to_floats(
           InputOf<uint16_t>(tile.arguments, input) + first + r * rows.row_stride, run * depth,
           floats + r * depth);
     }
@@ -199,10 +205,10 @@ class AttentionLaunch final : public ProductLaunch {
       block.mask = Advance(mask, mask_repeats_ ? 0 : key);
       if (!RowsAreHeads()) block.first_seen = span.position - attention_.behind - key;
       block.last_seen = span.position + attention_.ahead - key;
-      Score(tile, BlockOf(tile, kKeys, key, block.columns), block);
+      Score(tile, key, block);
       row_kernels_.exponentiate(block);
       if (key > span.begin) scale_output();
-      AddValues(tile, BlockOf(tile, kValues, key, block.columns), block, key > span.begin, out);
+      AddValues(tile, key, block, key > span.begin, out);
     }
     for (int64_t r = 0; r < tile.rows; ++r) {
       const bool is_zero = sums[r] == 0 ? attention_.zero_masked_rows || span.begin >= span.end
@@ -213,9 +219,25 @@ class AttentionLaunch final : public ProductLaunch {
     scale_output();
   }
 
-  void Score(const Tile& tile, const Block& keys, const ScoreBlock& scores) const {
+  CachedRows CachedOf(const Tile& tile, size_t input, int64_t key, const ScoreBlock& block) const {
+    const Rows& rows = input == kKeys ? k_ : v_;
+    const int64_t first = rows.At(tile.batch, tile.head / heads_per_key_, key);
+    return {InputOf(tile.arguments, input) + first * (has_halves_ ? 2 : 4),
+            has_halves_,
+            block.columns,
+            rows.row_stride,
+            input == kKeys ? depth_ : value_depth_,
+            tile.rows,
+            block.scores,
+            block.stride};
+  }
+
+  void Score(const Tile& tile, int64_t key, const ScoreBlock& scores) const {
     const float* queries =
         Advance(InputOf<float>(tile.arguments, kQueries), q_.At(tile.batch, tile.head, tile.query));
+    if (reads_in_place_)
+      return head_kernels_.score(CachedOf(tile, kKeys, key, scores), queries, q_.row_stride);
+    const Block keys = BlockOf(tile, kKeys, key, scores.columns);
     PanelProduct product{.data = {.count = tile.rows,
                                   .first = reinterpret_cast<const std::byte*>(queries),
                                   .stride = q_.row_stride * kWordBytes,
@@ -229,8 +251,11 @@ class AttentionLaunch final : public ProductLaunch {
     }
   }
 
-  void AddValues(const Tile& tile, const Block& values, const ScoreBlock& weights, bool adds,
+  void AddValues(const Tile& tile, int64_t key, const ScoreBlock& weights, bool adds,
                  float* out) const {
+    if (reads_in_place_)
+      return head_kernels_.weigh(CachedOf(tile, kValues, key, weights), adds, out, out_.row_stride);
+    const Block values = BlockOf(tile, kValues, key, weights.columns);
     PanelProduct product{.data = {.count = tile.rows,
                                   .first = reinterpret_cast<const std::byte*>(weights.scores),
                                   .stride = ScoreStride() * kWordBytes,
@@ -248,7 +273,9 @@ class AttentionLaunch final : public ProductLaunch {
 
   const PanelKernel& kernel_;
   const RowKernels& row_kernels_;
+  const HeadKernels& head_kernels_;
   op::Attention attention_;
+  bool reads_in_place_;
   int64_t batch_, heads_, heads_per_key_, queries_, keys_, depth_, value_depth_;
   bool has_halves_;
   bool ends_vary_;

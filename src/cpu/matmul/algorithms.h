@@ -17,6 +17,10 @@ LaunchFactory LaunchWideMatMul;
 bool PackBlockMatMul(const Call& call, Target target, WeightPacker& packer);
 LaunchFactory LaunchBlockMatMul;
 
+/// The same in integers, if the call allows that and the target can.
+bool PackRoundedMatMul(const Call& call, WeightPacker& packer, ProductPlan& plan);
+LaunchFactory LaunchRoundedMatMul;
+
 /// Any convolution, as a matrix product whose rows are gathered through pointers.
 bool PackDirectConv(const Call& call, Target target, WeightPacker& packer);
 LaunchFactory LaunchDirectConv;

@@ -8,6 +8,7 @@
 #include "cpu/matmul/epilogue.h"
 #include "cpu/matmul/operands.h"
 #include "cpu/threads/thread_pool.h"
+#include "cpu/tiles/nibbles.h"
 
 namespace tensorrt::cpu {
 
@@ -17,6 +18,9 @@ struct ProductPlan {
   Epilogue epilogue;
   bool packed = false;        ///< Otherwise the weights arrive as they are, in every run.
   int64_t winograd_tile = 0;  ///< 0 for every other algorithm.
+  const NibbleKernel* nibble_kernel =
+      nullptr;  ///< Likewise null, and then `nibbles` means nothing.
+  NibbleBlocks nibbles{};
 };
 
 /// What the launches of all products share.

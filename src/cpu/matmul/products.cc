@@ -68,6 +68,7 @@ LaunchFactory* ChooseAlgorithm(const Call& call, WeightPacker& packer, ProductPl
     return LaunchConvTranspose;
   }
   if (call.op.Is<op::BlockMatMul>()) {
+    if (PackRoundedMatMul(call, packer, plan)) return LaunchRoundedMatMul;
     plan.packed = PackBlockMatMul(call, plan.target, packer);
     return LaunchBlockMatMul;
   }

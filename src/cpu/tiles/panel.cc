@@ -5,10 +5,6 @@
 #include <cstring>
 #include <utility>
 
-#if defined(__aarch64__) && defined(__linux__)
-#include <sys/auxv.h>
-#endif
-
 #include "base/arithmetic.h"
 #include "cpu/vector/dispatch.h"
 
@@ -102,14 +98,14 @@ struct DotProductMath {
     return LoadU(IntTag(), reinterpret_cast<const int32_t*>(from));
   }
 #if HWY_ARCH_X86
-  static bool IsSupported() { return __builtin_cpu_supports("avx512vnni"); }
+
   static HWY_INLINE Ints Accumulate(Ints data, Ints weights, Ints sum) {
     auto raw = sum.raw;
     asm("vpdpbusd %2, %1, %0" : "+v"(raw) : "v"(data.raw), "v"(weights.raw));
     return Ints{raw};
   }
 #else
-  static bool IsSupported() { return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0; }
+
   static HWY_INLINE Ints Accumulate(Ints data, Ints weights, Ints sum) {
     auto raw = sum.raw;
     asm(".arch armv8.2-a+crypto+dotprod\n\tsdot %0.4s, %1.16b, %2.16b"
@@ -380,7 +376,7 @@ const PanelKernel& FloatKernel() { return kKernel<FloatMath>; }
 const PanelKernel& IntegerKernel() {
 #ifdef TENSORRT_HAVE_DOT_PRODUCT
 #undef TENSORRT_HAVE_DOT_PRODUCT
-  if (DotProductMath::IsSupported()) return kKernel<DotProductMath>;
+  if (Has(Extension::kDotProduct)) return kKernel<DotProductMath>;
 #endif
   return kKernel<WideningMath>;
 }

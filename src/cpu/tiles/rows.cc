@@ -4,7 +4,6 @@
 #include <cstring>
 
 #include "base/arithmetic.h"
-#include "base/scalar.h"
 #include "cpu/vector/dispatch.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -119,19 +118,6 @@ void ToFloats(const uint8_t* from, int64_t count, uint8_t flip, int32_t zero, fl
   for (; i < count; ++i) to[i] = static_cast<float>((from[i] ^ flip) - zero);
 }
 
-void HalvesToFloats(const uint16_t* from, int64_t count, float* to) {
-  int64_t i = 0;
-  // Highway's portable conversion knows neither infinity nor NaN.
-#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2 || HWY_ARCH_ARM_A64
-  const hn::Rebind<uint16_t, FloatTag> bits;
-  for (; i + kLanes <= count; i += kLanes) {
-    const auto halves = BitCast(hn::Rebind<hwy::float16_t, FloatTag>(), LoadU(bits, from + i));
-    StoreAll(PromoteTo(FloatTag(), halves), to + i);
-  }
-#endif
-  for (; i < count; ++i) to[i] = HalfToFloat(from[i]);
-}
-
 void Rescale(const Rescaling& rescaling) {
   const Rescaling job = rescaling;  // A copy, which the stores cannot alias.
   const IntTag di;
@@ -228,8 +214,8 @@ void ScaleRows(float* row, int64_t stride, int64_t rows, int64_t columns, const 
   }
 }
 
-constexpr RowKernels kRowKernels = {Pack,           Widen,   Interleave3,  ToFloats,
-                                    HalvesToFloats, Rescale, Exponentiate, ScaleRows};
+constexpr RowKernels kRowKernels = {Pack,    Widen,        Interleave3, ToFloats,
+                                    Rescale, Exponentiate, ScaleRows};
 
 }  // namespace
 }  // namespace tensorrt::cpu::HWY_NAMESPACE

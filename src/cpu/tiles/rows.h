@@ -73,8 +73,6 @@ struct RowKernels {
   /// (byte ^ flip) - zero, as floats.
   void (*to_floats)(const uint8_t* from, int64_t count, uint8_t flip, int32_t zero, float* to);
 
-  void (*halves_to_floats)(const uint16_t* from, int64_t count, float* to);
-
   void (*rescale)(const Rescaling& rescaling);
 
   /// Replaces each score by exp(score * scale + mask - maximum).

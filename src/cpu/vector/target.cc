@@ -6,6 +6,12 @@
 // After the configuration in cpu/vector/dispatch.h.
 #include <hwy/detect_targets.h>
 
+#if HWY_ARCH_X86
+#include <cpuid.h>
+#elif HWY_ARCH_ARM_A64 && defined(__linux__)
+#include <sys/auxv.h>
+#endif
+
 namespace tensorrt::cpu {
 
 std::vector<Target> SupportedTargets() {
@@ -26,6 +32,26 @@ std::vector<Target> SupportedTargets() {
 #endif
   targets.push_back(Target::kBaseline);
   return targets;
+}
+
+bool Has([[maybe_unused]] Extension extension) {
+#if HWY_ARCH_X86
+  // Asked once, since a virtual machine traps the instruction.
+  static const bool has_avx_vnni = [] {
+    unsigned features = 0, unused = 0;
+    return __get_cpuid_count(7, 1, &features, &unused, &unused, &unused) != 0 &&
+           (features & (1 << 4)) != 0;
+  }();
+  return extension == Extension::kDotProduct ? __builtin_cpu_supports("avx512vnni") != 0
+                                             : extension == Extension::kAvxVnni && has_avx_vnni;
+#elif HWY_ARCH_ARM_A64 && defined(__linux__)
+  constexpr unsigned long kI8mm = 1 << 13;
+  return extension == Extension::kDotProduct
+             ? (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0
+             : extension == Extension::kMatrixProduct && (getauxval(AT_HWCAP2) & kI8mm) != 0;
+#else
+  return false;
+#endif
 }
 
 std::string_view NameOf(Target target) {

@@ -16,6 +16,14 @@ enum class Target : uint8_t {
 /// The compiled targets that this processor can run, best first. Throws if there is none.
 std::vector<Target> SupportedTargets();
 
+/// Instructions that a processor may have beyond its target's.
+enum class Extension : uint8_t {
+  kDotProduct,     ///< Of four bytes: AVX-512 VNNI, or Arm's sdot.
+  kAvxVnni,        ///< The same for AVX2.
+  kMatrixProduct,  ///< Arm's i8mm.
+};
+bool Has(Extension extension);
+
 /// "avx512", "neon" and so on.
 std::string_view NameOf(Target target);
 

@@ -7,6 +7,7 @@
 #include "gpu/attention/tiles.h"
 #include "gpu/dispatch.h"
 #include "gpu/matmul/problem.h"
+#include "gpu/matmul/tiles.h"
 #include "gpu/tuning/varied_kernel.h"
 
 namespace tensorrt::gpu {
@@ -38,6 +39,53 @@ Program SourceFor(const Call& call, const AttentionTile& tile) {
       .Define("SLICES", tile.slices);
 }
 
+Dispatch& PassOperands(Dispatch& dispatch, const Call& call) {
+  const op::Attention& attention = *call.op.As<op::Attention>();
+  const int64_t heads = attention.heads.Value();
+  const int64_t keys = op::MostKeysOf(call);
+  dispatch.Input(kQueries).Input(kKeys).Input(kValues).Input(kMask).Input(kEnds).Output(0);
+  dispatch.Ints({heads, heads / attention.key_heads.Value(), attention.queries.Value(), keys,
+                 attention.depth.Value(), attention.value_depth.Value(), call.Has(kMask),
+                 (attention.zero_masked_rows || keys == 0) + 2 * attention.zero_nan_rows});
+  dispatch.Ints(StridesOf(attention.q)).Ints(StridesOf(attention.k)).Ints(StridesOf(attention.v));
+  dispatch.Ints(op::MaskStridesOf(call));
+  dispatch.Ints({attention.first_position.Value(), attention.ahead, attention.behind,
+                 call.Has(kEnds) ? call.inputs[kEnds].Shape()[0] : 0});
+  return dispatch.Float(attention.scale)
+      .Float(attention.ReplacingMask())
+      .Float(attention.hidden_score);
+}
+
+// Completes the row kernel's dispatch. A long context is split, as far as it takes to fill the
+// device.
+void CoverRows(DispatchList& launch, const Program& source) {
+  const DeviceInfo& info = launch.GetContext().Info();
+  const op::Attention& attention = *launch.call.op.As<op::Attention>();
+  Dispatch& dispatch = launch.dispatches.front();
+  const int64_t size = std::min<int64_t>(dispatch.GroupSize(), 128);
+  const int64_t slices = CeilDiv(attention.value_depth.Value(), 4);
+  const auto lanes = static_cast<int64_t>(std::bit_ceil<uint64_t>(std::min(slices, size)));
+  const int64_t depth_groups = CeilDiv(slices, lanes);
+  const int64_t key_heads = attention.key_heads.Value();
+  const int64_t tasks = attention.batch.Value() * attention.queries.Value() * key_heads *
+                        CeilDiv(attention.heads.Value() / key_heads, 4);
+  const int64_t wanted = std::max<int64_t>(2 * CoresOf(info), 16) / (tasks * depth_groups);
+  const int64_t parts = std::max<int64_t>(
+      1, std::min({wanted, CeilDiv(op::MostKeysOf(launch.call), size), int64_t{64}}));
+  const bool joins_itself = info.compute_capability > 0 && tasks * depth_groups <= kArrivalCounts;
+  const int64_t scratch =
+      launch.ReserveScratch(parts > 1 ? tasks * depth_groups * parts * (4 * lanes + 2) * 16 : 0);
+  const auto finish = [&](Dispatch& target, int64_t groups) {
+    target.Scratch(scratch)
+        .Arrivals()
+        .Ints({lanes, parts, joins_itself, 0})
+        .Cover({groups * size, depth_groups}, {size, 1});
+  };
+  finish(dispatch, tasks * parts);
+  if (parts > 1 && !joins_itself)
+    finish(PassOperands(launch.Add(source, "Join"), launch.call), tasks);
+}
+
 class AttentionKernel final : public VariedKernel {
  public:
   explicit AttentionKernel(const Context& context) : VariedKernel(context, {}) {}
@@ -57,32 +105,18 @@ class AttentionKernel final : public VariedKernel {
     CheckSizes(call);
     const AttentionTile tile = TilesFor(call).at(variant);
     DispatchList launch(context_, call);
-    Dispatch& dispatch = launch.Add(SourceFor(call, tile), "Attention");
+    const Program source = SourceFor(call, tile);
+    Dispatch& dispatch = PassOperands(launch.Add(source, "Attention"), call);
     if (tile.Threads() > dispatch.GroupLimit()) return nullptr;
-
     const op::Attention& attention = *call.op.As<op::Attention>();
-    const int64_t heads = attention.heads.Value();
-    const int64_t queries = attention.queries.Value();
-    const int64_t keys = op::MostKeysOf(call);
-    const int64_t value_depth = attention.value_depth.Value();
-    dispatch.Input(0).Input(1).Input(2).Input(kMask).Input(kEnds).Output(0);
-    dispatch.Ints({heads, heads / attention.key_heads.Value(), queries, keys,
-                   attention.depth.Value(), value_depth, call.Has(kMask),
-                   (attention.zero_masked_rows || keys == 0) + 2 * attention.zero_nan_rows});
-    dispatch.Ints(StridesOf(attention.q)).Ints(StridesOf(attention.k)).Ints(StridesOf(attention.v));
-    dispatch.Ints(op::MaskStridesOf(call));
-    dispatch.Ints({attention.first_position.Value(), attention.ahead, attention.behind,
-                   call.Has(kEnds) ? call.inputs[kEnds].Shape()[0] : 0});
-    dispatch.Float(attention.scale).Float(attention.ReplacingMask()).Float(attention.hidden_score);
-    const int64_t groups = attention.batch.Value() * heads * CeilDiv(queries, tile.Queries());
     if (tile.kind == AttentionTile::kRow) {
-      const int64_t size = dispatch.GroupSize();
-      const auto slices = static_cast<uint64_t>(std::min(CeilDiv(value_depth, 4), size));
-      const auto lanes = static_cast<int64_t>(std::bit_ceil(slices));
-      dispatch.Int(lanes).Cover({groups * size, CeilDiv(value_depth, 4 * lanes)}, {size, 1});
+      CoverRows(launch, source);
     } else {
-      dispatch.Cover({groups * tile.Threads(), CeilDiv(value_depth, tile.Depth())},
-                     {tile.Threads(), 1});
+      const int64_t groups = attention.batch.Value() * attention.heads.Value() *
+                             CeilDiv(attention.queries.Value(), tile.Queries());
+      dispatch.Cover(
+          {groups * tile.Threads(), CeilDiv(attention.value_depth.Value(), tile.Depth())},
+          {tile.Threads(), 1});
     }
     launch.name = tile.Name();
     return std::move(launch).Bind(queue);

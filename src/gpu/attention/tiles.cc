@@ -92,9 +92,9 @@ Tiles RankAttentionTiles(const DeviceInfo& info, const Call& call) {
   const bool is_shallow = std::max(attention.depth.Value(), attention.value_depth.Value()) <= 32;
   Tiles tiles;
   const auto add = [&](const Tiles& more) { tiles.insert(tiles.end(), more.begin(), more.end()); };
-  if (SuitsTensorCores(info, call)) add(TensorCoreTiles(info, attention));
   // For so few queries a tile has mostly idle rows, and takes the keys in many small steps.
   if (!info.is_cpu && queries <= kMaxRowQueries) add({{1, 1, 1, 1, 1, AttentionTile::kRow}});
+  if (SuitsTensorCores(info, call)) add(TensorCoreTiles(info, attention));
   if (ClassOf(info) == DeviceClass::kDesktop) add(DesktopTiles(info, attention, is_shallow));
   if (!info.is_cpu) add({{8, 8, queries > 8 ? 2 : 1, 4, is_shallow ? 1 : 2}, {4, 4, 2, 4, 2}});
   add({{1, 1, queries > 2 ? 4 : 1, 4, is_shallow ? 8 : 16}});

@@ -98,6 +98,11 @@ FormatChoice ChooseGeneralFormats(const Context& context, const Call& call, Read
 
   FormatChoice choice{.inputs = std::vector<Format>(call.inputs.size()),
                       .outputs = std::vector<Format>(call.outputs.size())};
+  if (call.op.Is<op::CacheHeads>()) {
+    const size_t projections = op::CacheHeads::kProjections;
+    choice.inputs[projections].half = choice.outputs[2].half = call.inputs[projections].format.half;
+    return choice;
+  }
   bool reads_pixels = false;
   for (size_t i = 0; i < call.inputs.size(); ++i) {
     if (!IsFlexible(call.op, i)) continue;

@@ -307,13 +307,7 @@ Problem DescribeProblem(const Call& call, const PackedWeights& packed) {
   g.slices = MakeDivisor(slices);
   g.units = Narrow(g.taps * slices);
 
-  if (const auto* blocks = call.op.As<op::BlockMatMul>()) {
-    problem.block_bits = blocks->bits;
-    g.block = MakeDivisor(blocks->block_size);
-    g.blocks = Narrow(call.inputs[op::kWeights].Shape()[1]);
-  } else {
-    DescribeWeights(call, packed, problem);
-  }
+  DescribeWeights(call, packed, problem);
   DescribeEpilogue(call, packed, problem);
   return problem;
 }
@@ -332,9 +326,9 @@ Program SourceFor(const char* file, const Problem& problem) {
   tensor("bias", problem.bias);
   tensor("residual", problem.residual);
   tensor("output", problem.output);
-  if (problem.IsQuantized() || problem.block_bits != 0) {
+  if (problem.IsQuantized()) {
     source.Tensor("data_zero", problem.data.dtype)
-        .Tensor("weight_zero", problem.IsQuantized() ? problem.weights.dtype : DType::kFloat32)
+        .Tensor("weight_zero", problem.weights.dtype)
         .Tensor("scale", DType::kFloat32);
   }
   if (problem.activation != nullptr) source.Activation(*problem.activation);
@@ -342,7 +336,7 @@ Program SourceFor(const char* file, const Problem& problem) {
       .Define("WINDOW_AXES", problem.window_axes)
       .Define("TRANSPOSED", problem.transposed)
       .Define("QUANTIZED", problem.IsQuantized())
-      .Define("BLOCK_BITS", problem.block_bits)
+
       .Define("PACKED_WEIGHTS", problem.order != WeightOrder::kAsGiven)
       .Define("FLOAT_RESULT", problem.float_result)
       .Define("CLAMP_ONLY", problem.activation == nullptr)
@@ -367,7 +361,7 @@ void PassOperands(Dispatch& dispatch, const Problem& problem, const Geometry& ge
   input(op::kWeights, problem.weights);
   input(geometry.has_bias ? op::kBias : op::kProductInputCount, problem.bias);
   input(geometry.has_residual ? op::kResidual : op::kProductInputCount, problem.residual);
-  if (problem.IsQuantized() || problem.block_bits != 0) {
+  if (problem.IsQuantized()) {
     dispatch.Input(op::kDataZero).Input(op::kWeightZero).Input(op::kScale);
   }
   if (problem.output.scratch_offset >= 0) {

@@ -29,7 +29,7 @@ struct Problem {
   WeightOrder order = WeightOrder::kAsGiven;
   const Expr* activation = nullptr;  ///< Null for a clamp. It lies in the call.
   int window_axes = 0;
-  int block_bits = 0;
+
   bool transposed = false;
   bool depthwise = false;
   bool float_result = true;
@@ -46,7 +46,7 @@ inline constexpr size_t kMaxBatchAxes = 4;
 /// How the matrices of a static MatMul pair up.
 BroadcastView BatchOf(const Call& call);
 
-/// For a static Conv, ConvTranspose, MatMul or BlockMatMul. Throws if it is too large.
+/// For a static Conv, ConvTranspose or MatMul. Throws if it is too large.
 Problem DescribeProblem(const Call& call, const PackedWeights& packed);
 
 /// Kernels count in 32 bits: these throw for what does not fit.

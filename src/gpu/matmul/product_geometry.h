@@ -62,8 +62,6 @@ typedef struct {
 
   // Quantised operands. A count is 0 if the operand is absent, and 1 if the columns share it.
   int has_data_zero, weight_zeros, scales;
-  Divisor block;
-  int blocks;
 
   // A transposed convolution. Its inner digits are the phases of the output.
   Axes full_window, full_dilation, tap_step, output_origin, output_extent;

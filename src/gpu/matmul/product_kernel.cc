@@ -26,7 +26,7 @@ Program SourceFor(const Call& call, Problem problem, const Tile& tile) {
     problem.window_axes = 2;
   }
   static constexpr const char* kFiles[] = {"product_direct", "product_tiled", "product_depthwise",
-                                           "product_blocks", "product_mma"};
+                                           "product_mma"};
   Program source = SourceFor(kFiles[static_cast<int>(tile.algorithm)], problem);
   source.Define("ROWS", tile.rows)
       .Define("SLICES", tile.slices)

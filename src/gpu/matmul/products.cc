@@ -6,6 +6,7 @@
 #include "gpu/convolution/conv_pair.h"
 #include "gpu/layouts/half_range.h"
 #include "gpu/layouts/image_view.h"
+#include "gpu/matmul/fused_blocks.h"
 #include "gpu/matmul/normalized_matmul.h"
 #include "gpu/matmul/problem.h"
 #include "gpu/tuning/varied_kernel.h"
@@ -92,6 +93,9 @@ FormatChoice ChooseLayouts(const FormatPolicy& policy, const Call& call, Readers
 // gone into their weights, must not be the cause.
 bool SuitsHalf(const Call& call) {
   if (call.op.Is<op::Attention>()) return true;
+  if (const auto* fused = call.op.As<FusedBlocks>()) {
+    return fused->gate.Empty() && EpilogueFitsHalf({fused->product, call.inputs});
+  }
   const Call product = call.op.Is<op::ConvPair>() ? op::SplitPair(call)[1] : WithoutNorm(call);
   return EpilogueFitsHalf(product) && WeightsFitHalf(product.inputs[op::kWeights]);
 }
@@ -100,7 +104,7 @@ bool SuitsHalf(const Call& call) {
 
 bool IsProduct(const Op& op) {
   return op.Activation() != nullptr || op.Is<op::ConvPair>() || op.Is<NormalizedMatMul>() ||
-         op.Is<op::Attention>() || op.Is<op::Recurrent>();
+         op.Is<op::Attention>() || op.Is<op::Recurrent>() || op.Is<FusedBlocks>();
 }
 
 std::string WhyProductUnsupported(const Context& context, const Call& call) {
@@ -133,7 +137,9 @@ std::unique_ptr<Kernel> PrepareProduct(const Context& context, const Call& call,
   std::unique_ptr<VariedKernel> kernel =
       call.op.Is<op::Attention>()   ? CreateAttentionKernel(context)
       : call.op.Is<op::Recurrent>() ? CreateRecurrentKernel(context)
-                                    : CreateProductKernel(context, call, packer);
+      : call.op.Is<op::BlockMatMul>() || call.op.Is<FusedBlocks>()
+          ? CreateBlocksKernel(context, call)
+          : CreateProductKernel(context, call, packer);
   kernel->RequestLikeliest(call);
   return kernel;
 }

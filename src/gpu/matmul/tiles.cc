@@ -51,9 +51,6 @@ constexpr Tile kPhoneTiles[] = {
 
 constexpr Tile kCpuTiles[] = {{kDirect, 8, 4}, {kDirect, 4, 4}, {kDirect, 4, 1}, {kDirect, 1, 4}};
 
-constexpr Tile kGpuBlockTiles[] = {{kBlocks, 1, 1, 1, 2, 32}, {kBlocks, 4, 1, 1, 2, 32}};
-constexpr Tile kCpuBlockTiles[] = {{kBlocks, 1}, {kBlocks, 4}};
-
 int64_t LocalBytes(const Tile& tile, const Problem& problem) {
   const int64_t units = int64_t{tile.depth} * tile.splits;
   int64_t vectors = 0;
@@ -81,8 +78,7 @@ double UnitsOf(const Tile& tile, const Geometry& g) {
       return g.taps * turns(g.slices.value, 1);
     case kTiled:
       return turns(g.units, tile.depth);
-    case kBlocks:
-      return turns(g.units, 4);
+
     default:
       return turns(g.units, 8);
   }
@@ -98,8 +94,7 @@ double SmallDeviceCost(const DeviceInfo& info, const Tile& tile, const Problem& 
                                             : info.vendor == Vendor::kAdreno ? 2048
                                                                              : 512);
   const double sums = tile.rows * (is_cpu && tile.algorithm == kDirect ? 4 : tile.slices);
-  const double unpacking = problem.block_bits == 0 ? 1 : tile.algorithm == kBlocks ? 2 : 12;
-  const double loads = tile.rows + 4 * tile.slices * unpacking;
+  const double loads = tile.rows + 4 * tile.slices;
   const double item = UnitsOf(tile, g) * (16 * sums + 8 * loads) + 64 * sums + 16 * tile.splits;
   // A small product is not worth the second that a CPU's driver needs to build a large tile.
   const double building = is_cpu ? 2e5 * (tile.rows + 4) * tile.slices : 0;
@@ -119,9 +114,9 @@ struct StepCost {
 StepCost StepOf(const Tile& tile, const Problem& problem) {
   const double sums = 4.0 * tile.rows * tile.slices;
   const double addressing = problem.window_axes > 0 ? 12 : 5;
-  // Spread slices take four loads, and block-quantised weights a dozen.
+  // Spread slices take four loads.
   const double data_fetch = addressing + (problem.data.whole_slices ? 0 : 16);
-  const double weight_fetch = problem.block_bits != 0 ? 60 : problem.weights.whole_slices ? 4 : 20;
+  const double weight_fetch = problem.weights.whole_slices ? 4 : 20;
 
   if (tile.algorithm == kMma) {
     const double data = tile.rows / 2.0;
@@ -149,10 +144,7 @@ StepCost StepOf(const Tile& tile, const Problem& problem) {
             16,
             50 + sums + 4 * tile.rows + 4 * (fetched_data + fetched_weights) * tile.ahead};
   }
-  if (tile.algorithm == kBlocks) {
-    const double instructions = 250 + 100.0 * tile.rows;
-    return {4, instructions, instructions / 3, 40 + 64.0 * tile.rows, 2, 50 + 20.0 * tile.rows};
-  }
+
   const double instructions = 4 * sums + tile.rows * data_fetch + 4 * tile.slices * weight_fetch;
   return {1, instructions, instructions / 3, 8 * reads, 16, 40 + sums + 4 * reads};
 }
@@ -218,7 +210,7 @@ int64_t CoresOf(const DeviceInfo& info) {
 bool Tile::CanShrink() const { return algorithm == kDirect || algorithm == kDepthwise; }
 
 std::string Tile::Name() const {
-  static constexpr const char* kNames[] = {"direct", "tiled", "depthwise", "blocks", "mma"};
+  static constexpr const char* kNames[] = {"direct", "tiled", "depthwise", "mma"};
   std::string name = fmt::format("{} {}x{} by {}x{}", kNames[static_cast<int>(algorithm)], Rows(),
                                  4 * Slices(), rows, 4 * slices);
   if (splits > 1) name += fmt::format(" split {}", splits);
@@ -257,8 +249,7 @@ std::vector<Tile> RankTiles(const DeviceInfo& info, const Problem& problem) {
   } else {
     consider(kDesktopTiles);
   }
-  if (problem.block_bits != 0)
-    consider(device == DeviceClass::kCpu ? kCpuBlockTiles : kGpuBlockTiles);
+
   return tiles;
 }
 

@@ -23,7 +23,7 @@ DeviceClass ClassOf(const DeviceInfo& info);
 int64_t CoresOf(const DeviceInfo& info);
 
 /// Each has a file in kernels/.
-enum class Algorithm : uint8_t { kDirect, kTiled, kDepthwise, kBlocks, kMma };
+enum class Algorithm : uint8_t { kDirect, kTiled, kDepthwise, kMma };
 
 /// How work-items divide a product. Lanes and splits are powers of two.
 struct Tile {

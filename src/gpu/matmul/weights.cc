@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <vector>
 
@@ -110,7 +111,7 @@ void PackBias(const Context& context, const Call& call, WeightPacker& packer, Pa
 }
 
 bool CanPack(const Call& call) {
-  if (!call.IsConstant(op::kWeights) || call.op.Is<op::BlockMatMul>()) return false;
+  if (!call.IsConstant(op::kWeights)) return false;
   const Operand& weights = call.inputs[op::kWeights];
   if (weights.type.dtype != DType::kFloat32 && SizeOf(weights.type.dtype) != 1) return false;
   // A MatMul with several matrices reads them as they are.
@@ -160,16 +161,16 @@ bool IsDepthwise(const Call& call) {
          conv->window.size.back() <= kWidestWindow;
 }
 
-bool WeightsFitHalf(const Operand& weights) {
+bool WeightsFitHalf(const Operand& weights, float factor) {
   if (!weights.constant.Defined() || weights.type.dtype != DType::kFloat32) return true;
-  constexpr uint32_t kHighest = 0x477fe000;  // 65504
-  constexpr uint32_t kSmall = 0x39800000;    // 2^-12
+
   const auto* bits = ElementsOf<uint32_t>(weights.constant);
   uint32_t largest = 0;
   for (int64_t i = ElementCount(weights.Shape()); i-- > 0;) {
     largest = std::max(largest, bits[i] & 0x7fffffff);
   }
-  return largest <= kHighest && (largest >= kSmall || largest == 0);
+  const auto magnitude = std::bit_cast<float>(largest);
+  return magnitude * factor <= 65504 && (magnitude >= 0x1p-12f || magnitude == 0);
 }
 
 int64_t SlicesPerTap(WeightOrder order, int64_t channels) {

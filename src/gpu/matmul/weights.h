@@ -42,7 +42,8 @@ struct PackedWeights {
 /// Null unless it is a Conv or a ConvTranspose.
 const op::Window* WindowOf(const Op& op);
 /// False for constant weights beyond the range of half, or so small that all would be subnormal.
-bool WeightsFitHalf(const Operand& weights);
+/// They may yet be multiplied by up to `factor`.
+bool WeightsFitHalf(const Operand& weights, float factor = 1);
 
 int64_t GroupsOf(const Op& op);
 

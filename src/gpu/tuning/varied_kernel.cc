@@ -50,8 +50,8 @@ class Rehearsal {
 
   // The best of a few runs, in microseconds.
   double Time(Queue& queue, Launch& launch) {
-    // All variants of a kernel need the same scratch.
-    if (scratch_.data == nullptr) {
+    if (launch.ScratchBytes() > scratch_bytes_) {
+      scratch_bytes_ = launch.ScratchBytes();
       scratch_ = Allocate({launch.ScratchBytes()}, DType::kUInt8, MemoryScope::kGlobal);
     }
     constexpr double kLongEnough = 50'000;
@@ -88,6 +88,7 @@ class Rehearsal {
   std::vector<Buffer> inputs_;
   std::vector<Buffer> outputs_;
   Buffer scratch_;
+  int64_t scratch_bytes_ = 0;
 };
 
 }  // namespace

@@ -36,9 +36,12 @@ class VariedKernel : public Kernel {
   const PackedWeights packed_;
 };
 
-/// For a Conv, ConvTranspose, MatMul, NormalizedMatMul or BlockMatMul.
+/// For a Conv, ConvTranspose, MatMul or NormalizedMatMul.
 std::unique_ptr<VariedKernel> CreateProductKernel(const Context& context, const Call& call,
                                                   WeightPacker& packer);
+
+/// For a BlockMatMul or FusedBlocks.
+std::unique_ptr<VariedKernel> CreateBlocksKernel(const Context& context, const Call& call);
 
 std::unique_ptr<VariedKernel> CreateAttentionKernel(const Context& context);
 std::unique_ptr<VariedKernel> CreateRecurrentKernel(const Context& context);

@@ -2,11 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include "graph/builder.h"
 #include "graph/ops/operand_checks.h"
 
 namespace tensorrt::op {
-namespace {
 
 void CheckHeadView(const HeadView& view, const Dims& extents, const TensorType& input,
                    std::string_view what) {
@@ -27,8 +25,6 @@ void CheckEnds(const TensorType& ends, const Dim& batch) {
   CheckRank(ends, 1, "the ends");
   CheckBroadcastsTo(ends, {batch}, "the ends");
 }
-
-}  // namespace
 
 TensorType Infer(const Attention& a, const Call& call) {
   CheckInputCount(call, 3, 5);
@@ -71,49 +67,6 @@ Extents MaskStridesOf(const Call& call) {
   Extents strides = RowMajorStrides(shape);
   for (size_t axis = 0; axis < shape.size(); ++axis) strides[axis] *= shape[axis] == 1 ? 0 : 1;
   return strides;
-}
-
-TensorType Infer(const Append& append, const Call& call) {
-  CheckInputCount(call, 3, 3);
-  TensorType type = call.inputs[0].type;
-  const TensorType& rows = call.inputs[1].type;
-  CheckAxis(append.axis, type);
-  CheckRank(rows, type.Rank(), "the new rows");
-  CheckEnds(call.inputs[2].type, append.axis > 0 ? type.shape[0] : 1);
-  CheckDType(rows, {type.dtype}, "the new rows");
-  if ((append.length - type.shape[append.axis]).Highest() < 0) Reject("a cache cannot shrink");
-  for (int axis = 0; axis < type.Rank(); ++axis) {
-    Dim& extent = type.shape[axis];
-    extent = axis == append.axis ? append.length
-                                 : Unify(extent, rows.shape[axis], "the cache and its new rows");
-  }
-  return type;
-}
-
-ValueIds Decompose(const Append& append, const Call& call, GraphBuilder& b) {
-  using enum ScalarOp;
-  const Dims& shape = call.outputs[0].type.shape;
-  const Dim& count = call.inputs[1].type.shape[append.axis];
-  const Dim batch = append.axis > 0 ? shape[0] : 1;
-  const Dim lines = Product(std::span(shape).first(append.axis));
-  const Dim per_batch = append.axis > 0 ? Product(std::span(shape).subspan(1, append.axis - 1)) : 1;
-  const Dim inner = Product(std::span(shape).subspan(append.axis + 1));
-  const auto as = [&](Dims view, ValueId id) { return b.Add(Reshape{std::move(view)}, {id}); };
-  const auto number = [&](const Dim& value) { return b.Add(DimValues{{value}}, {}); };
-
-  const ValueId ends = as({call.inputs[2].type.shape[0], 1, 1}, call.Input(2));
-  ValueId places = b.Apply(kAdd, {b.Apply(kSub, {ends, number(count)}), b.Add(Iota{count}, {})});
-  // The Gather fails for a place outside the cache, once none counts from the end.
-  places = b.Apply(kSelect, {b.Apply(kLess, {places, number(0)}), number(append.length), places});
-  places = b.Add(Gather{}, {b.Add(Iota{append.length}, {}), places});
-  const ValueId line = as({batch, per_batch, 1}, b.Add(Iota{lines}, {}));
-  places = b.Apply(kAdd, {b.Apply(kMul, {line, number(append.length)}), places});
-
-  Pad pad{Dims(shape.size(), 0), Dims(shape.size(), 0)};
-  pad.after[append.axis] = append.length - call.inputs[0].type.shape[append.axis];
-  const ValueId cache = as({lines * append.length, inner}, b.Add(pad, {call.Input(0)}));
-  return {as(shape, b.Add(Scatter{}, {cache, as({lines * count}, places),
-                                      as({lines * count, inner}, call.Input(1))}))};
 }
 
 }  // namespace tensorrt::op

@@ -2,8 +2,6 @@
 
 #include "graph/ops/description.h"
 
-// Attention, and the cache that it reads.
-
 namespace tensorrt::op {
 
 /// Where the rows of an attention operand lie in its input, in elements. A row is contiguous.
@@ -68,17 +66,9 @@ TensorType Infer(const Attention&, const Call& call);
 int64_t MostKeysOf(const Call& attention);
 Extents MaskStridesOf(const Call& attention);
 
-/// (cache, rows, int64 ends [batch] or [1]): the cache, padded with zeros to `length` along `axis`,
-/// with each batch's rows written just before its end. The batch is axis 0. Rows that would lie
-/// outside fail the run. In the cache's own memory, it writes nothing but the rows.
-struct Append {
-  static constexpr std::string_view kName = "append";
-  static constexpr size_t kTiedInput = 0;
-  int axis = 0;
-  Dim length;
-  static auto Fields(auto& self) { return std::tie(self.axis, self.length); }
-};
-TensorType Infer(const Append&, const Call& call);
-ValueIds Decompose(const Append&, const Call& call, GraphBuilder& builder);
+/// For inference. `extents` are those of the batch, heads, rows and depth.
+void CheckHeadView(const HeadView& view, const Dims& extents, const TensorType& input,
+                   std::string_view what);
+void CheckEnds(const TensorType& ends, const Dim& batch);
 
 }  // namespace tensorrt::op

@@ -22,7 +22,8 @@
 //                again once the dimensions are numbers, so kernels trust their operands
 //   Decompose    optionally, the same work as simpler primitives. It serves a backend that has no
 //                kernel for this one, and is the reference in tests
-//   kTiedInput   optionally, an input whose memory its first output may share
+//   kTiedInputs  optionally, how many of its first outputs may each share the memory of the input
+//                in the same place
 //
 // Axes are never negative. "Arithmetic" dtypes are float32, float64, int32, int64 and uint64;
 // importers widen the others. A primitive has one output unless it says otherwise.

@@ -46,7 +46,10 @@ struct BlockMatMul {
   int bits = 4;             ///< 2, 4 or 8.
   int64_t block_size = 32;  ///< A multiple of 16. The last block may reach past K.
   Expr activation{};
-  static auto Fields(auto& self) { return std::tie(self.bits, self.block_size, self.activation); }
+  bool may_round_data = false;  ///< To 8 bits, with a scale for each block.
+  static auto Fields(auto& self) {
+    return std::tie(self.bits, self.block_size, self.activation, self.may_round_data);
+  }
 };
 TensorType Infer(const BlockMatMul&, const Call& call);
 

@@ -107,7 +107,10 @@ Tensor MatMulNBits(OpContext& c) {
       zero = UnpackBits(zero.Reshape({columns, CeilDiv(blocks * bits, 8)}), bits, blocks);
     inputs[op::kWeightZero] = zero.Float32().Reshape({columns, blocks});
   }
-  return c.make.Emit(op::BlockMatMul{static_cast<int>(bits), block_size}, inputs)
+  return c.make
+      .Emit(
+          op::BlockMatMul{static_cast<int>(bits), block_size, {}, c.Int("accuracy_level", 0) == 4},
+          inputs)
       .Reshape(Join(x.Shape(0, x.Rank() - 1), {columns}))
       .Cast(x.Type());
 }

@@ -84,37 +84,37 @@ Tensor MultiHeadAttention(OpContext& c) {
 
 Tensor GroupQueryAttention(OpContext& c) {
   if (c.Optional(11) || c.Int("smooth_softmax", 0) > 0) Unsupported("a smoothed softmax");
-  const Dim heads = c.Positive("num_heads");
-  const Dim key_heads = c.Positive("kv_num_heads");
-  Tensors operands = c.Optional(1) ? Tensors{SplitHeads(c.Input(0, 3), heads),
-                                             SplitHeads(c.Input(1, 3), key_heads),
-                                             SplitHeads(c.Input(2, 3), key_heads)}
-                                   : SplitBySizes(SplitHeads(c.Input(0, 3), heads + key_heads * 2),
-                                                  1, {heads, key_heads, key_heads});
-  const Dim rows = operands[0].Extent(2);
+  const Tensor projections =
+      c.Optional(1) ? Concat({c.Input(0, 3), c.Input(1, 3), c.Input(2, 3)}, 2) : c.Input(0, 3);
+  op::CacheHeads step{c.Positive("num_heads"), c.Positive("kv_num_heads"), 0,
+                      c.Flag("rotary_interleaved")};
+  const Dim& batch = projections.Extent(0);
+  const Dim& rows = projections.Extent(1);
+  const Dim depth = FloorDiv(projections.Extent(2), Dim(step.heads) + Dim(step.key_heads) * 2);
   // In a first prompt the lengths tell of padding, and not of a past.
   const Tensor ends = Maximum(c.Input(5).Cast(DType::kInt64).Flatten() + 1, rows);
-
+  const auto past = [&](size_t input) {
+    return c.Optional(input)
+               ? c.Input(input, 4)
+               : c.make.Full({batch, step.key_heads, 0, depth}, 0, projections.Type());
+  };
+  Tensors inputs{past(3), past(4), ends, projections.Float32()};
   if (c.Flag("do_rotary")) {
-    const Tensor angles =
-        c.Optional(9) ? c.Input(9, 2).Unsqueeze(1) : ends.Along(0, 3) - rows + c.make.Iota(rows);
-    for (const int i : {0, 1}) {
-      operands[i] = Rotate(operands[i], c.Input(7, 2).Gather(0, angles),
-                           c.Input(8, 2).Gather(0, angles), c.Flag("rotary_interleaved"));
-    }
+    inputs.insert(
+        inputs.end(),
+        {c.Input(7, 2).Float32(), c.Input(8, 2).Float32(),
+         c.Optional(9) ? c.Input(9, 2).Cast(DType::kInt64).Expand({batch, rows}) : Tensor()});
   }
   // The length of a cache with room to spare is the same in every step, whatever the total.
-  const Dim room = c.Optional(3) ? c.Input(3, 4).Extent(2) : 0;
-  const Dim length = c.make.Settle({Maximum(c.Input(6).Cast(DType::kInt64), room).Value()})[0];
-  for (const int i : {1, 2}) {
-    const Tensor past = c.Optional(2 + i) ? c.Input(2 + i, 4) : operands[i].Slice(2, 0, 0);
-    operands[i] = c.make.Emit(op::Append{2, length}, {past, operands[i], ends});
-    c.SetOutput(i, operands[i]);
-  }
+  step.length =
+      c.make.Settle({Maximum(c.Input(6).Cast(DType::kInt64), inputs[0].Extent(2)).Value()})[0];
+  const Tensors cached = c.make.EmitAll(step, inputs);
+  c.SetOutput(1, cached[0]);
+  c.SetOutput(2, cached[1]);
   const int64_t window = c.Int("local_window_size", -1);
   const Band band{.ahead = 0, .behind = window > 0 ? window - 1 : -1, .ends = ends};
   const Tensor bias = c.Optional(10) ? c.Input(10, 4).Float32() : Tensor();
-  return JoinHeads(Attend(c, operands[0].Float32(), operands[1], operands[2], bias, band))
+  return JoinHeads(Attend(c, cached[2].Transpose({0, 2, 1, 3}), cached[0], cached[1], bias, band))
       .Cast(c.Input(0).Type());
 }
 

@@ -115,9 +115,23 @@ ValueId Merge(Rewriter& rewriter, const std::vector<const Node*>& products) {
   return rewriter.Add(model.op, std::move(inputs), model.name);
 }
 
+// Products of one input that are only laid side by side.
+ValueId MergeConcatenated(Rewriter& rewriter, const Node& node) {
+  if (node.op.As<op::Concat>()->axis + 1 != rewriter.Rank(node.outputs[0])) return kNoValue;
+  std::vector<const Node*> products;
+  for (const ValueId input : node.inputs) {
+    products.push_back(rewriter.SoleProducer(input));
+    if (!IsProjection(rewriter, products.back()) ||
+        !AreSiblings(rewriter, *products.back(), *products[0]))
+      return kNoValue;
+  }
+  return Merge(rewriter, products);
+}
+
 }  // namespace
 
 ValueId MergeProjections(Rewriter& rewriter, const Node& node) {
+  if (node.op.Is<op::Concat>()) return MergeConcatenated(rewriter, node);
   if (!node.op.Is<op::Attention>()) return kNoValue;
   op::Attention attention = *node.op.As<op::Attention>();
 

@@ -14,6 +14,7 @@ struct Cache {
   ValueId past;
   ValueId present;
   int axis;
+  Dim added;
   Dim length;  ///< After the run.
   Dim inner;   ///< The elements of a row.
   bool is_usable = true;
@@ -40,10 +41,13 @@ class Rewrite {
     GraphBuilder builder(graph_, block);
     for (const Node& original : graph_.main.nodes) {
       Node node = original;
-      if (const Cache* cache = node.outputs.empty() ? nullptr : CacheOf(node.outputs[0])) {
-        if (node.outputs[0] != cache->present) continue;  // A view, which attention does without.
-        RewriteWriter(node, *cache, as_half, builder);
-      } else if (node.op.Is<op::Attention>() && CacheOf(node.inputs[op::kKeys]) != nullptr) {
+      for (const ValueId id : original.outputs) {
+        const Cache* cache = CacheOf(id);
+        if (cache != nullptr && id == cache->present) RewriteWriter(node, *cache, as_half, builder);
+      }
+      // Attention does without the views of a cache.
+      if (node.op.Is<op::Reshape>() && CacheOf(node.inputs[0]) != nullptr) continue;
+      if (node.op.Is<op::Attention>() && CacheOf(node.inputs[op::kKeys]) != nullptr) {
         RewriteReader(node, builder);
       }
       block.nodes.push_back(std::move(node));
@@ -56,18 +60,20 @@ class Rewrite {
  private:
   void FindCache(StatePlan::Slot& slot, ValueId past, ValueId present) {
     const Node* node = writers_[present];
-    if (slot.capacity == 0 || node == nullptr || node->inputs.empty() || node->inputs[0] != past ||
-        uses_[past] != 1)
+    if (slot.capacity == 0 || node == nullptr || uses_[past] != 1) return;
+    const auto place =
+        static_cast<size_t>(std::ranges::find(node->outputs, present) - node->outputs.begin());
+    const auto* concat = node->inputs.size() == 2 ? node->op.As<op::Concat>() : nullptr;
+    if ((concat == nullptr && place >= node->op.TiedInputs()) || node->inputs[place] != past)
       return;
     const auto* append = node->op.As<op::Append>();
-    const auto* concat = node->inputs.size() == 2 ? node->op.As<op::Concat>() : nullptr;
-    if (append == nullptr && concat == nullptr) return;
-    const int axis = append != nullptr ? append->axis : concat->axis;
+    const int axis = concat != nullptr ? concat->axis : append != nullptr ? append->axis : 2;
     const Dims& shape = graph_[present].type.shape;
-    const Dim& added = graph_[node->inputs[1]].type.shape[axis];
-    const bool has_room = append != nullptr && shape[axis] == slot.capacity;
+    const Dim& added = node->op.Is<op::CacheHeads>() ? graph_[node->outputs[2]].type.shape[1]
+                                                     : graph_[node->inputs[1]].type.shape[axis];
+    const bool has_room = concat == nullptr && shape[axis] == slot.capacity;
     if ((axis != slot.axis && !has_room) || !IsKnownAtStart(added, plan_)) return;
-    caches_.emplace(present, Cache{&slot, past, present, axis, slot.declared[axis] + added,
+    caches_.emplace(present, Cache{&slot, past, present, axis, added, slot.declared[axis] + added,
                                    Product(std::span(shape).subspan(axis + 1))});
   }
 
@@ -125,6 +131,13 @@ class Rewrite {
       if (Cache* cache = CacheOf(id)) has_dropped = std::exchange(cache->is_usable, false);
     };
     for (const Node& node : graph_.main.nodes) {
+      // One node gives both its caches one length.
+      if (node.op.Is<op::CacheHeads>()) {
+        const Cache* keys = CacheOf(node.outputs[0]);
+        const Cache* values = CacheOf(node.outputs[1]);
+        if (!keys || !values || keys->slot->capacity != values->slot->capacity)
+          std::ranges::for_each(node.outputs, drop);
+      }
       if (node.op.Is<op::Reshape>()) continue;
       if (!CanReadInPlace(node)) {
         ForEachUse(node, drop);
@@ -164,14 +177,15 @@ class Rewrite {
     }
     slot.axis = cache.axis;
     slot.is_in_place = true;
-    slot.added = graph_[node.inputs[1]].type.shape[cache.axis];
-    if (as_half && type.dtype == DType::kFloat32) {
-      Expr cast;
-      cast.Cast(cast.Input(0, type.dtype), DType::kFloat16);
-      node.inputs[1] = builder.Add(op::Elementwise{std::move(cast)}, {node.inputs[1]}, node.name);
-      slot.dtype = type.dtype = DType::kFloat16;
+    slot.added = cache.added;
+    const bool narrows = as_half && type.dtype == DType::kFloat32;
+    if (narrows) slot.dtype = type.dtype = DType::kFloat16;
+    if (auto* heads = node.op.As<op::CacheHeads>()) {
+      heads->length = slot.capacity;
+    } else {
+      node.op = op::Append{cache.axis, slot.capacity};
+      if (narrows) node.inputs[1] = builder.Cast(node.inputs[1], type.dtype, node.name);
     }
-    node.op = op::Append{cache.axis, slot.capacity};
     new_types_.emplace_back(&cache, std::move(type));
   }
 

@@ -76,7 +76,8 @@ TEST(BundleKernels, MatchReference) {
   std::map<std::string_view, std::vector<const KernelCase*>> by_primitive;
   for (const auto& kernel_case : AllCases()) {
     const Op& op = kernel_case->op;
-    const bool is_decomposed = op.Is<op::Recurrent>() || op.Is<op::Append>();
+    const bool is_decomposed =
+        op.Is<op::Recurrent>() || op.Is<op::Append>() || op.Is<op::CacheHeads>();
     if (kernel_case->fails || !(bundle::HasKernel(op) || is_decomposed)) continue;
     by_primitive[kernel_case->op.Name()].push_back(kernel_case.get());
   }

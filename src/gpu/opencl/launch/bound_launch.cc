@@ -25,8 +25,9 @@ class BoundDispatch {
     if (kernel_) pool_.idle.push_back(std::move(kernel_));
   }
 
-  void Run(const Arguments& arguments, bool is_in_place) {
-    if (is_in_place && dispatch_.is_needless_in_place) return;
+  void Run(const Arguments& arguments) {
+    const std::optional<size_t> copied = dispatch_.copied_input;
+    if (copied && arguments.inputs[*copied] == arguments.outputs[*copied]) return;
     if (!kernel_) TakeKernel();
     RecordedLaunches* recording = queue_.Recorded();
     for (Binding& binding : bindings_) {
@@ -96,9 +97,7 @@ class BoundDispatch {
 class BoundLaunch final : public Launch {
  public:
   BoundLaunch(gpu::DispatchList list, CommandQueue& queue)
-      : name_(std::move(list.name)),
-        scratch_bytes_(list.scratch_bytes),
-        tied_input_(list.call.op.TiedInput()) {
+      : name_(std::move(list.name)), scratch_bytes_(list.scratch_bytes) {
     for (gpu::Dispatch& dispatch : list.dispatches) {
       if (std::ranges::count(dispatch.grid.global, 0U) > 0) continue;
       dispatches_.emplace_back(std::move(dispatch), list.call.node, queue);
@@ -109,14 +108,13 @@ class BoundLaunch final : public Launch {
   int64_t ScratchBytes() const override { return scratch_bytes_; }
 
   void Run(const Arguments& arguments) override {
-    const bool is_in_place = tied_input_ && arguments.inputs[*tied_input_] == arguments.outputs[0];
-    for (BoundDispatch& dispatch : dispatches_) dispatch.Run(arguments, is_in_place);
+    for (BoundDispatch& dispatch : dispatches_) dispatch.Run(arguments);
   }
 
  private:
   std::string name_;
   int64_t scratch_bytes_;
-  std::optional<size_t> tied_input_;
+
   std::list<BoundDispatch> dispatches_;
 };
 

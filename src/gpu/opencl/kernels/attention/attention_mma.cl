@@ -19,14 +19,6 @@ typedef struct {
   float4 sums[SUMS];
 } Progress;
 
-INLINE float2 OfNeighbour(float2 own, int distance) {
-  float x = own.x, y = own.y;
-  __asm__ volatile("shfl.sync.bfly.b32 %0, %0, %2, 31, -1; shfl.sync.bfly.b32 %1, %1, %2, 31, -1;"
-                   : "+f"(x), "+f"(y)
-                   : "r"(distance));
-  return (float2)(x, y);
-}
-
 // Rescales the sums for a new maximum, and returns what to subtract from further scores.
 INLINE float2 RaiseMaximum(Progress* progress, float2 high) {
   high = fmax(high, progress->highest);

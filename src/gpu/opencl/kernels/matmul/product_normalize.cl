@@ -1,10 +1,8 @@
 // Normalises the rows of a matrix product in the same launch. The work-groups that share some rows
 // count themselves in as they finish, and the last to arrive does the work. None waits for another.
-//
-// OpenCL 1.2 does not promise that it sees the others' writes. NVIDIA's fence does, and so do a
-// CPU's atomics. The host defines NORM_QUADS: the slices of a row that each work-item takes, if
-// any.
+// The host defines NORM_QUADS: the slices of a row that each work-item takes, if any.
 
+#include "arrivals.cl"
 #include "product_epilogue.cl"
 
 #ifdef NORM_QUADS
@@ -26,26 +24,6 @@ typedef struct {
   if (!ArrivesLast(arrivals + row_tile, g->column_tiles.value, &is_last)) return;              \
   NormalizeRows(PASS_OPERANDS, PASS_PACKED(gain), PASS_PACKED(shift), PASS_TARGET(normalized), \
                 &norm, row_tile, row_sums)
-
-INLINE void FenceDevice(void) {
-#ifdef __NV_CL_C_VERSION
-  __asm__ volatile("membar.gl;" ::: "memory");
-#else
-  mem_fence(CLK_GLOBAL_MEM_FENCE);
-#endif
-}
-
-INLINE bool ArrivesLast(global int* count, int groups, local int* is_last) {
-  barrier(CLK_GLOBAL_MEM_FENCE);
-  if (get_local_id(0) == 0) {
-    FenceDevice();
-    *is_last = atomic_inc(count) == groups - 1;
-    FenceDevice();
-    if (*is_last) *count = 0;
-  }
-  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-  return *is_last;
-}
 
 INLINE float SumOverRow(float4 part, local float* sums) {
   const uint id = get_local_id(0);

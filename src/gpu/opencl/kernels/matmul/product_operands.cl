@@ -4,7 +4,6 @@
 //   WINDOW_AXES     2 or 3; or 0 if there is one tap and no padding
 //   TRANSPOSED      1 for a transposed convolution
 //   QUANTIZED       1 for 8-bit data and weights
-//   BLOCK_BITS      the width of block-quantised weights, or 0
 //   PACKED_WEIGHTS  1 if the weights are [column slice][tap][channel][4], with whole slices
 
 #include "product_compiler.cl"
@@ -22,7 +21,7 @@ typedef VECTOR4(sum_VALUE) Sum4;
 #define PASS_PACKED(t) t, t##_offset
 #define PASS_TEXTURE(t) t
 
-#if QUANTIZED || BLOCK_BITS
+#if QUANTIZED
 #define QUANTIZATION SOURCE(data_zero), SOURCE(weight_zero), SOURCE(scale),
 #define PASS_QUANTIZATION PASS(data_zero), PASS(weight_zero), PASS(scale),
 #else
@@ -226,27 +225,10 @@ INLINE Sum4 ReadData(OPERANDS, const Part* part, int2 place, int slice, bool pre
   READ_SPREAD(t, ((int2)(count > 1 ? part->first_column + 4 * (slice) : 0, 0)), (count > 1), \
               (count > 0 ? g->columns - 4 * (slice) : 0))
 
-#if BLOCK_BITS
-INLINE float Dequantize(OPERANDS, int column, int channel) {
-  const int blocks_before = min(column, g->columns - 1) * g->blocks;
-  const int block = blocks_before + Quotient(channel, g->block);
-  const int byte = blocks_before * (g->block.value / (8 / BLOCK_BITS)) + channel / (8 / BLOCK_BITS);
-  const int level = LOAD(weights, byte) >> (channel % (8 / BLOCK_BITS) * BLOCK_BITS);
-  const float zero = g->weight_zeros ? LOAD(weight_zero, block) : 1 << (BLOCK_BITS - 1);
-  return ((level & ((1 << BLOCK_BITS) - 1)) - zero) * LOAD(scale, block);
-}
-#endif
-
 // The weights, less their zero points, that join one channel at one tap to a slice of columns.
 // Slices past the end repeat the last one.
 INLINE Sum4 ReadWeights(OPERANDS, const Part* part, int tap, int channel, int column_slice) {
   column_slice = min(column_slice, (g->columns - 1) >> 2);
-#if BLOCK_BITS
-  return (float4)(Dequantize(PASS_OPERANDS, 4 * column_slice, channel),
-                  Dequantize(PASS_OPERANDS, 4 * column_slice + 1, channel),
-                  Dequantize(PASS_OPERANDS, 4 * column_slice + 2, channel),
-                  Dequantize(PASS_OPERANDS, 4 * column_slice + 3, channel));
-#else
   const int2 place = part->weights + Steps(column_slice, g->weights.column_slice) +
                      Steps(tap, g->weights.tap) +
                      (PACKED_WEIGHTS ? (int2)(IS_TEXTURE(weights) ? channel : 4 * channel, 0)
@@ -257,5 +239,4 @@ INLINE Sum4 ReadWeights(OPERANDS, const Part* part, int tap, int channel, int co
   value -= convert_int4(READ_COLUMNS(weight_zero, g->weight_zeros, column_slice));
 #endif
   return value;
-#endif
 }

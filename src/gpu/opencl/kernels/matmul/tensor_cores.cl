@@ -22,6 +22,15 @@ INLINE uint2 LoadPairIf(global const void* from, int present) {
   return (uint2)(x, y);
 }
 
+// Of the lane whose number differs by these bits.
+INLINE float2 OfNeighbour(float2 own, int distance) {
+  float x = own.x, y = own.y;
+  __asm__ volatile("shfl.sync.bfly.b32 %0, %0, %2, 31, -1; shfl.sync.bfly.b32 %1, %1, %2, 31, -1;"
+                   : "+f"(x), "+f"(y)
+                   : "r"(distance));
+  return (float2)(x, y);
+}
+
 INLINE uint ToHalves(float2 pair) {
   uint bits;
   __asm__("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(bits) : "f"(pair.y), "f"(pair.x));
