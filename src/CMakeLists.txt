@@ -75,12 +75,18 @@ target_compile_definitions(tensorrt_api PRIVATE $<$<BOOL:${USE_ONNX}>:TENSORRT_U
 set_property(SOURCE api/model.cc PROPERTY COMPILE_DEFINITIONS $<$<BOOL:${USE_TVM}>:TENSORRT_USE_TVM>)
 set_property(SOURCE api/library_info.cc PROPERTY COMPILE_DEFINITIONS
   TENSORRT_VERSION="${PROJECT_VERSION}"
+  TENSORRT_HAS_GENERATOR=$<BOOL:${USE_GENERATOR}>
   TENSORRT_HAS_ONNX=$<BOOL:${USE_ONNX}>
   TENSORRT_HAS_OPENCL=$<BOOL:${USE_OPENCL}>
   TENSORRT_HAS_RPC=$<BOOL:${USE_RPC}>
   TENSORRT_HAS_TVM=$<BOOL:${USE_TVM}>
   TENSORRT_HAS_HOST_PTR=$<BOOL:${USE_OPENCL_ENABLE_HOST_PTR}>
   TENSORRT_HAS_LINKED_LOADER=$<BOOL:${USE_OPENCL_LINK_LOADER}>)
+
+if(USE_GENERATOR)
+  tensorrt_add_folder(generate HOT_SOURCES sampler.cc)
+  target_link_libraries(tensorrt_generate PRIVATE nlohmann_json::nlohmann_json)
+endif()
 
 if(USE_RPC)
   tensorrt_add_folder(rpc)

@@ -347,6 +347,45 @@ TENSORRT_API void tensorrt_function_release(tensorrt_function* function);
 /* Releases the text, array or function of a result, and leaves it TENSORRT_VALUE_NONE. */
 TENSORRT_API void tensorrt_value_release(tensorrt_value* result);
 
+/* ---- Generators. A library that was built with USE_GENERATOR off has none of these. ---- */
+
+typedef struct tensorrt_generator tensorrt_generator;
+
+/* The fields are those of `Sampling` in generator.h. */
+typedef struct {
+  double temperature;
+  int64_t top_k;
+  double top_p;
+  double repetition_penalty;
+  uint64_t seed;
+  int64_t max_new_tokens;
+  const int64_t* stop_tokens;
+  size_t stop_token_count;
+} tensorrt_sampling;
+
+/* `path` is a decoder's file or folder. Both options may be null, and `context` may be 0. */
+TENSORRT_API tensorrt_status tensorrt_generator_create(const char* path,
+                                                       const tensorrt_load_options* load,
+                                                       const tensorrt_executor_options* executor,
+                                                       int64_t context,
+                                                       tensorrt_generator** generator);
+TENSORRT_API void tensorrt_generator_release(tensorrt_generator* generator);
+
+/* What the model's files ask for. Its stop tokens live as long as the generator. */
+TENSORRT_API tensorrt_status tensorrt_generator_default_sampling(
+    const tensorrt_generator* generator, tensorrt_sampling* sampling);
+
+/* Begins a text. A null `sampling` takes the default. */
+TENSORRT_API tensorrt_status tensorrt_generator_start(tensorrt_generator* generator,
+                                                      const int64_t* prompt, size_t count,
+                                                      const tensorrt_sampling* sampling);
+
+/* Gives -1 once the text has ended. */
+TENSORRT_API tensorrt_status tensorrt_generator_next(tensorrt_generator* generator, int64_t* token);
+
+/* From any thread: makes `next` fail until the next `start`. */
+TENSORRT_API tensorrt_status tensorrt_generator_cancel(tensorrt_generator* generator);
+
 #ifdef __cplusplus
 }
 #endif

@@ -40,6 +40,10 @@ class TENSORRT_API Executor {
   /// Chooses kernels, packs weights, compiles programs and plans memory. `model` may go afterwards.
   explicit Executor(const Model& model, const ExecutorOptions& options = {});
 
+  /// If no copy of `model` is left, its weights are freed as they are packed, which halves the
+  /// peak.
+  explicit Executor(Model&& model, const ExecutorOptions& options = {});
+
   Executor(Executor&&) noexcept;
   Executor& operator=(Executor&&) noexcept;
 

@@ -84,6 +84,13 @@ enum class ExecutorKind { kAuto, kGraph, kVirtualMachine };
 /// Runs `task(context, i)` for each i in [0, count), on any threads, and returns when all are done.
 using ParallelFor = std::function<void(int count, void (*task)(void*, int), void* context)>;
 
+/// How the state holds a KV cache that the model declares as float32.
+enum class CachePrecision {
+  kAuto,  ///< As float16 in fp16 mode, or if the model asks for 8-bit activations.
+  kFloat32,
+  kFloat16,
+};
+
 /// An output that the executor keeps, and feeds to an input in the next run.
 struct StatePair {
   std::string output;
@@ -110,7 +117,10 @@ struct ExecutorOptions {
   ParallelFor parallel_for{};  ///< The app's own thread pool, used instead of the library's.
 
   std::vector<StatePair> state{};  ///< These leave the executor's inputs and outputs.
-  bool half_cache = false;         ///< Keeps the float32 KV caches among them as float16.
+  CachePrecision cache_precision = CachePrecision::kAuto;
+
+  /// Outputs of shape [batch, positions, ...] of which only the last position is computed.
+  std::vector<std::string> last_position_outputs{};
 };
 
 /// An option that is one value, as the C API, the command and the other languages name it.

@@ -12,6 +12,7 @@
 #include <tensorrt/device_api.h>
 #include <tensorrt/error.h>
 #include <tensorrt/executor.h>
+#include <tensorrt/generator.h>
 #include <tensorrt/library_info.h>
 #include <tensorrt/model.h>
 #include <tensorrt/ndarray.h>

@@ -9,8 +9,11 @@
 namespace tensorrt {
 
 Executor::Executor(const Model& model, const ExecutorOptions& options)
+    : Executor(Model(model), options) {}
+
+Executor::Executor(Model&& model, const ExecutorOptions& options)
     : impl_(Guarded("preparing the model", [&] {
-        PreparedModel prepared = PrepareModel(model, options);
+        PreparedModel prepared = PrepareModel(std::move(model), options);
         return std::make_shared<Impl>(std::move(prepared.session), prepared.facts);
       })) {}
 

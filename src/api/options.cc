@@ -16,8 +16,8 @@ namespace {
 
 struct Row {
   const char* name;
-  std::variant<bool*, Precision*, Storage*, ExecutorKind*, int*, int64_t*, uint64_t*, double*,
-               std::string*, DLDevice*>
+  std::variant<bool*, Precision*, CachePrecision*, Storage*, ExecutorKind*, int*, int64_t*,
+               uint64_t*, double*, std::string*, DLDevice*>
       field;
   const char* form;  ///< Choices are in the order of their enumeration.
   const char* help;
@@ -56,7 +56,7 @@ std::vector<Row> TableOf(ExecutorOptions& o) {
       {"cache_dir", &o.cache_dir, "PATH", "Keep GPU programs and tuning results in this folder"},
       {"tune_seconds", &o.tune_seconds, "NUMBER", "Seconds to spend on choosing GPU kernels",
        "tune"},
-      {"half_cache", &o.half_cache, kFlag, "Keep the KV caches in the state as float16"},
+      {"cache_precision", &o.cache_precision, "auto|fp32|fp16", "How the state holds a KV cache"},
   };
 }
 

@@ -49,13 +49,14 @@ Backends CreateBackends(const ExecutorOptions& options, const PlanCache& plan) {
   return {SameDevice(options.device, kHost) ? host : CreateDeviceBackend(options, plan), host};
 }
 
-std::shared_ptr<const Program> PrepareProgram(const Model& model, const ExecutorOptions& options,
+std::shared_ptr<const Program> PrepareProgram(Model model, const ExecutorOptions& options,
                                               DeviceParts* kept) {
-  const Plan& plan = ModelAccess::PlanOf(model);
+  Plan plan = ModelAccess::PlanOf(model);
+  const uint64_t memory_limit = ModelAccess::MemoryLimitOf(Model(std::move(model)));
   const Backends backends = CreateBackends(options, {plan.cache, kept ? &kept->cache : nullptr});
-  return std::make_shared<const Program>(plan.graph, backends.target, backends.host, options,
-                                         &plan.weights, kept ? &kept->packed : nullptr,
-                                         ModelAccess::MemoryLimitOf(model));
+  return std::make_shared<const Program>(std::move(plan.graph), backends.target, backends.host,
+                                         options, &plan.weights, kept ? &kept->packed : nullptr,
+                                         memory_limit);
 }
 
 std::unique_ptr<Session> StartSession(std::shared_ptr<const Program> prepared, ExecutorKind kind) {
@@ -68,17 +69,17 @@ std::unique_ptr<Session> StartSession(std::shared_ptr<const Program> prepared, E
 
 }  // namespace
 
-PreparedModel PrepareModel(const Model& model, const ExecutorOptions& options) {
+PreparedModel PrepareModel(Model model, const ExecutorOptions& options) {
   if (const ImportedCode* code = ModelAccess::CodeOf(model)) {
     return {
         code->StartSession(CreateBackends(options, {}), options, ModelAccess::MemoryLimitOf(model)),
         {.is_imported_code = true}};
   }
   const Plan& plan = ModelAccess::PlanOf(model);
-  std::shared_ptr<const Program> program = PrepareProgram(model, options, nullptr);
-  const ExecutorKind kind = ChooseKind(program->GetGraph(), options.kind);
-  return {StartSession(std::move(program), kind),
-          {.kind = kind, .plan_binaries = plan.binaries, .allows_binaries = plan.allows_binaries}};
+  ModelFacts facts{.plan_binaries = plan.binaries, .allows_binaries = plan.allows_binaries};
+  std::shared_ptr<const Program> program = PrepareProgram(std::move(model), options, nullptr);
+  facts.kind = ChooseKind(program->GetGraph(), options.kind);
+  return {StartSession(std::move(program), facts.kind), facts};
 }
 
 DeviceParts PrepareDeviceParts(const Model& model, const ExecutorOptions& options) {

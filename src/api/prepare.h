@@ -23,7 +23,7 @@ struct PreparedModel {
 };
 
 /// Checks the options, and prepares the model on the backends that they name.
-PreparedModel PrepareModel(const Model& model, const ExecutorOptions& options);
+PreparedModel PrepareModel(Model model, const ExecutorOptions& options);
 
 /// What preparing a graph makes for one device, and a plan can keep.
 struct DeviceParts {

@@ -132,7 +132,8 @@ void CheckName(const std::string& name) {
 }
 
 Bundle Generate(Graph graph, const std::string& name) {
-  DecomposeNodes(graph, [](const Call& call) { return !HasKernel(call.op); });
+  DecomposeNodes(
+      graph, [](const Call& call) { return !HasKernel(call.op) || op::HasNarrowWeights(call); });
   RemoveDeadCode(graph);
   RejectObstacles(FindObstacles(graph));
   Schedule schedule = MakeSchedule(std::move(graph));

@@ -2,6 +2,7 @@ tensorrt_require(CLI11 CLI11::CLI11 CLIUtils/CLI11 v2.1.2)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(tensorrt_cli ${sources})
+set_property(SOURCE generate.cc PROPERTY COMPILE_DEFINITIONS $<$<BOOL:${USE_GENERATOR}>:TENSORRT_USE_GENERATOR>)
 if(USE_RPC)
   target_sources(tensorrt_cli PRIVATE remote/remote_job.cc remote/serve.cc)
   set_property(SOURCE job.cc PROPERTY COMPILE_DEFINITIONS TENSORRT_USE_RPC)

@@ -171,6 +171,26 @@ void AddServeFlags(CLI::App& app, Arguments& arguments) {
   add_time("--idle-timeout", options.idle_seconds, "Between requests; 0 for none (default: 600)");
 }
 
+void AddGenerateFlags(CLI::App& app, Arguments& arguments) {
+  Sampling& sampling = arguments.sampling;
+  AddModelFlags(app, arguments);
+  app.add_option("--tokens", arguments.tokens, "The prompt")
+      ->type_name("1,2,3")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->required();
+  app.add_option("--max-new", sampling.max_new_tokens, "The most tokens to add (default: 64)")
+      ->check(CLI::Range(1, INT32_MAX));
+  app.add_option("--temperature", sampling.temperature, "0 takes the likeliest token (default: 0)");
+  app.add_option("--top-k", sampling.top_k, "Draw from so many of the likeliest tokens");
+  app.add_option("--top-p", sampling.top_p,
+                 "Draw from the likeliest that together have this probability");
+  app.add_option("--repetition-penalty", sampling.repetition_penalty,
+                 "Above 1, tokens so far are less likely");
+  app.add_option("--seed", sampling.seed, "Of the draws (default: 0)");
+  app.add_flag("--ignore-stop", arguments.ignores_stop, "Go on past the model's stop tokens");
+}
+
 void AddCommands(CLI::App& app, Arguments& arguments) {
   AddCommand(app, arguments, "devices", Devices, "List devices and their limits");
 
@@ -200,6 +220,10 @@ void AddCommands(CLI::App& app, Arguments& arguments) {
   bench.add_flag("--profile", arguments.profile, "Also time each kernel");
   bench.add_option("--trace", arguments.trace, "Write the kernels' times as a Chrome trace")
       ->type_name("FILE");
+
+  AddGenerateFlags(
+      AddCommand(app, arguments, "generate", Generate, "Continue token ids with a language model"),
+      arguments);
 
   CLI::App& compile = AddCommand(app, arguments, "compile", Compile,
                                  "Write a plan; with --device, also pack its weights for that");
@@ -250,7 +274,8 @@ std::optional<Arguments> ParseArguments(int argc, const char* const* argv) {
   }
   if (arguments.command == nullptr) {
     throw UsageError(
-        "name a command: devices, inspect, run, bench, compare, compile, bundle or serve");
+        "name a command: devices, inspect, run, bench, generate, compare, compile, bundle or "
+        "serve");
   }
   return arguments;
 }

@@ -3,6 +3,7 @@
 #include <tensorrt/options.h>
 #include <tensorrt/rpc.h>
 
+#include <tensorrt/generator.h>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -42,6 +43,10 @@ struct Arguments {
   bool profile = false;
   std::string trace;
   std::optional<double> tolerance;
+
+  std::vector<int64_t> tokens;
+  Sampling sampling{.max_new_tokens = 64};
+  bool ignores_stop = false;
 
   std::string remote_host;  ///< Empty for work in this process.
   int port = 9090;

@@ -10,6 +10,7 @@ void Devices(const Arguments& arguments);
 void Inspect(const Arguments& arguments);
 void Run(const Arguments& arguments);
 void Bench(const Arguments& arguments);
+void Generate(const Arguments& arguments);
 void Serve(const Arguments& arguments);
 void Compare(const Arguments& arguments);
 void Compile(const Arguments& arguments);

@@ -43,7 +43,7 @@ Executor LocalJob::Prepare() {
   if (!model_) throw std::runtime_error("no model is loaded");
   std::optional<Executor> executor;
   load_ms_ += Milliseconds([&] {
-    executor.emplace(*model_, arguments_.executor);
+    executor.emplace(std::move(*model_), arguments_.executor);
     model_.reset();
   });
   return std::move(*executor);

@@ -43,6 +43,17 @@ NDArray HostArrayOfIntegers(Extents shape, DType dtype, std::span<const int64_t>
   return Filled(std::move(shape), dtype, values, StoreInteger);
 }
 
+NDArray AsFloats(const NDArray& array, DType dtype) {
+  const DType old = ToDType(array.DType());
+  if (old == dtype) return array;
+  const NDArray result = HostArray(array.Shape(), dtype);
+  const void* from = array.GetNativePtr();
+  void* to = result.GetNativePtr();
+  for (int64_t i = ElementCount(array.Shape()); i-- > 0;)
+    StoreReal(to, dtype, i, LoadReal(from, old, i));
+  return result;
+}
+
 std::vector<double> ToReals(const NDArray& array) { return Converted(array, LoadReal); }
 std::vector<int64_t> ToIntegers(const NDArray& array) { return Converted(array, LoadInteger); }
 

@@ -20,6 +20,9 @@ NDArray HostArray(Extents shape, DType dtype);
 NDArray HostArrayOfReals(Extents shape, DType dtype, std::span<const double> values);
 NDArray HostArrayOfIntegers(Extents shape, DType dtype, std::span<const int64_t> values);
 
+/// A CPU array of floats in another float dtype; itself if it has that one.
+NDArray AsFloats(const NDArray& array, DType dtype);
+
 /// Converted copies of an array of any dtype, on any device.
 std::vector<double> ToReals(const NDArray& array);
 std::vector<int64_t> ToIntegers(const NDArray& array);

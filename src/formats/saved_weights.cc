@@ -7,7 +7,7 @@
 namespace tensorrt {
 
 void PendingChecks::Add(std::string_view section, const NDArray& bytes, uint64_t hash) {
-  Range& range = ranges_[bytes.GetNativePtr()];
+  Range& range = *(ranges_[bytes.GetNativePtr()] = std::make_shared<Range>());
   range.section = section;
   range.bytes = bytes;
   range.hash = hash;
@@ -15,11 +15,11 @@ void PendingChecks::Add(std::string_view section, const NDArray& bytes, uint64_t
 
 void PendingChecks::Check(const NDArray& array) const {
   if (const auto found = ranges_.find(array.GetNativePtr()); found != ranges_.end())
-    found->second.Check();
+    found->second->Check();
 }
 
 void PendingChecks::CheckAll() const {
-  for (const auto& [start, range] : ranges_) range.Check();
+  for (const auto& [start, range] : ranges_) range->Check();
 }
 
 void PendingChecks::Range::Check() const {

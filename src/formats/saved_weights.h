@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <map>
+#include <memory>
 #include <string>
 #include <utility>
 
@@ -36,7 +37,7 @@ class PendingChecks {
     void Check() const;
   };
 
-  std::map<const void*, Range> ranges_;
+  std::map<const void*, std::shared_ptr<Range>> ranges_;
 };
 
 struct SavedWeights {

@@ -21,6 +21,9 @@ struct Operand {
 
   ValueId value = kNoValue;  ///< In the graph, for code that makes nodes from calls.
 
+  /// A constant that a Gather reads as it is, so that packing it would hold it twice.
+  bool is_also_table = false;
+
   /// The logical shape. Throws unless it is static.
   Extents Shape() const { return ToExtents(type.shape); }
 };

@@ -45,6 +45,7 @@ class Pipeline {
     Once({rule::FuseCausalMask, rule::TransposeWeightsInMatMul, rule::FusePadding,
           rule::FuseDequantize, rule::KeepWeightsQuantized, rule::FuseIntegerCast, rule::FuseLinear,
           rule::FuseNormalizeAffine, rule::SimplifyMovement});
+    Once({rule::KeepWeightsNarrow});
     folder_.FoldLeftovers();
     Simplify();
 

@@ -61,6 +61,11 @@ ValueId FuseAttention(Rewriter& rewriter, const Node& node);
 /// An attention whose mask hides the future becomes causal, and keeps just the mask's padding.
 ValueId FuseCausalMask(Rewriter& rewriter, const Node& node);
 
+// ---- fuse/keep_weights_narrow.cc ----
+
+/// A MatMul reads float16 or bfloat16 weights as they are stored.
+ValueId KeepWeightsNarrow(Rewriter& rewriter, const Node& node);
+
 // ---- fuse/merge_projections.cc ----
 
 /// Queries, keys and values that are projected from one tensor come from one MatMul.

@@ -108,4 +108,5 @@ NB_MODULE(_native, module) {
   BindArrays(module);
   BindModels(module);
   BindExecutors(module);
+  BindGenerators(module);
 }

@@ -19,6 +19,7 @@ namespace nb = nanobind;
 void BindArrays(nb::module_& module);
 void BindModels(nb::module_& module);
 void BindExecutors(nb::module_& module);
+void BindGenerators(nb::module_& module);
 
 /// Lets other Python threads run while it lives.
 class ReleasedGil {

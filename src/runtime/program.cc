@@ -1,8 +1,10 @@
 #include "runtime/program.h"
 
+#include <set>
 #include "backend/external_kernel.h"
 #include "base/error.h"
 #include "device/dltensor.h"
+#include "passes/last_position.h"
 #include "passes/place/placement.h"
 #include "runtime/weight_store.h"
 
@@ -35,9 +37,30 @@ bool HasKernel(const Graph& graph, const Node& node) {
          SameDevice(graph[node.inputs[0]].device, graph[node.outputs[0]].device);
 }
 
+StatePlan Adapt(Graph& graph, const ExecutorOptions& options) {
+  KeepLastPosition(graph, options.last_position_outputs);
+  return KeepState(graph, options);
+}
+
+// The constants in which rows are looked up.
+using Tables = std::set<const void*>;
+
+Tables FindTables(const Graph& graph) {
+  Tables tables;
+  ForEachNode(graph.main, [&](const Node& node) {
+    if (node.op.Is<op::Gather>() && graph.IsConstant(node.inputs[0]))
+      tables.insert(graph[node.inputs[0]].constant.GetNativePtr());
+  });
+  return tables;
+}
+
 PreparedNode Prepare(const Graph& graph, const Node& node, const Backend& backend,
-                     WeightStore& store) {
+                     const Tables& tables, WeightStore& store) {
   PreparedNode prepared{MakeCall(graph, node), nullptr, std::vector<Weight>(node.inputs.size())};
+  for (Operand& input : prepared.call.inputs) {
+    input.is_also_table =
+        input.constant.Defined() && tables.contains(input.constant.GetNativePtr());
+  }
   if (const auto* external = node.op.As<op::External>()) {
     prepared.kernel = external->kernel->Prepare(prepared.call, backend);
   } else if (HasKernel(graph, node)) {
@@ -114,7 +137,7 @@ Program::Program(Graph source, std::shared_ptr<const Backend> target,
     : target_(std::move(target)),
       host_(std::move(host)),
       memory_limit_(MemoryLimitOn(target_->Device(), max_memory_bytes)),
-      state_(std::make_shared<StatePlan>(KeepState(source, options))),
+      state_(std::make_shared<StatePlan>(Adapt(source, options))),
       signature_(source),
       app_signature_(source, state_->HiddenInputs(), state_->slots.size()) {
   const auto owned = std::make_shared<Graph>(std::move(source));
@@ -126,9 +149,16 @@ Program::Program(Graph source, std::shared_ptr<const Backend> target,
   uint64_t total = 0;
   ForEachNode(graph.main, [&total](const Node&) { ++total; });
   WeightStore store(saved, kept, memory_limit_);
+  const Tables tables = FindTables(graph);
+  std::vector<int> uses = CountUses(graph);
   ForEachNode(graph.main, [&](const Node& node) {
     try {
-      nodes_.emplace(&node, Prepare(graph, node, IsHost(node.device) ? *host_ : *target_, store));
+      nodes_.emplace(&node,
+                     Prepare(graph, node, IsHost(node.device) ? *host_ : *target_, tables, store));
+      // If the model has gone too, this frees what has just been packed.
+      for (const ValueId id : node.inputs) {
+        if (id != kNoValue && --uses[id] == 0) graph[id].constant = {};
+      }
     } catch (const std::exception&) {
       RethrowWithContext(Mention(node));
     }

@@ -76,11 +76,12 @@ std::map<std::string, NDArray> State::Save() const {
   std::map<std::string, NDArray> saved;
   for (const Slot& slot : slots_) {
     if (slot.is_fresh) continue;
-    const NDArray& copy = saved[slot.plan->name] = HostArray(slot.shape, slot.plan->dtype);
+    const NDArray copy = HostArray(slot.shape, slot.plan->dtype);
     Rows rows = RowsOf(slot, -1);
     rows.to_stride = rows.bytes;
     Copy(slot.held, copy, rows);
     queues_.Target().Finish();
+    saved[slot.plan->name] = AsFloats(copy, slot.plan->declared_dtype);
   }
   return saved;
 }
@@ -96,11 +97,11 @@ void State::Restore(const std::map<std::string, NDArray>& saved) {
     const NDArray& array = found->second;
     Extents wanted = KnownExtents(plan.shape);
     if (plan.axis >= 0) wanted[plan.axis] = -1;
-    if (!SameDataType(array.DType(), ToDLDataType(plan.dtype)) ||
+    if (!SameDataType(array.DType(), ToDLDataType(plan.declared_dtype)) ||
         !ShapeFits(array.Shape(), wanted)) {
       Fail(ErrorCode::kInvalidArgument, "the state {} is {}{}, but the array is {}{}",
-           Quoted(plan.name), NameOf(plan.dtype), ToString(wanted), DataTypeName(array.DType()),
-           ToString(array.Shape()));
+           Quoted(plan.name), NameOf(plan.declared_dtype), ToString(wanted),
+           DataTypeName(array.DType()), ToString(array.Shape()));
     }
     if (plan.axis >= 0) CheckLength(slot, array.Shape()[plan.axis]);
   }
@@ -111,7 +112,8 @@ void State::Restore(const std::map<std::string, NDArray>& saved) {
   try {
     for (Slot& slot : slots_) {
       const NDArray& array = saved.at(slot.plan->name);
-      const NDArray source = IsHost(array.Device()) ? array : array.CopyTo(kHost);
+      const NDArray source =
+          AsFloats(IsHost(array.Device()) ? array : array.CopyTo(kHost), slot.plan->dtype);
       slot.shape = array.Shape();
       MakeRoom(slot);
       Rows rows = RowsOf(slot, -1);

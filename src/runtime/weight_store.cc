@@ -36,9 +36,13 @@ NDArray WeightStore::Place(const Value& constant, DLDevice device) {
   const Format& format = constant.format;
   const std::string form = fmt::format("as {} {} {} {}", LayoutName(format), format.block,
                                        NameOf(format.scope), format.half);
-  return FindOrMake(constant, device, form, StoredBytes(constant.type, format).Value(), [&] {
-    return MoveTo(ToStoredFormat(Checked(constant.constant), format), device, format.scope);
-  });
+  const NDArray array =
+      FindOrMake(constant, device, form, StoredBytes(constant.type, format).Value(), [&] {
+        return MoveTo(ToStoredFormat(Checked(constant.constant), format), device, format.scope);
+      });
+  return format != Format{} || array.Shape() == constant.constant.Shape()
+             ? array
+             : array.CreateView(constant.constant.Shape(), array.DType());
 }
 
 NDArray WeightStore::Pack(const Value& constant, DLDevice device, const Packing& packing,
@@ -70,9 +74,12 @@ const NDArray& WeightStore::Checked(const NDArray& array) const {
 
 NDArray WeightStore::FindOrMake(const Value& constant, DLDevice device, const std::string& form,
                                 int64_t bytes, FunctionRef<NDArray()> make) {
-  // Values that share their data, as after placement, are the same constant.
+  // Values that share their data, as after placement, are the same constant; if plain, in any
+  // shape.
+  const bool is_plain = form.starts_with("as ") && constant.format == Format{};
+  const TensorType type = is_plain ? TensorType{constant.type.dtype, {bytes}} : constant.type;
   NDArray& array = arrays_[fmt::format("{} {} {} {}", constant.constant.GetNativePtr(),
-                                       ToString(constant.type), DeviceName(device), form)];
+                                       ToString(type), DeviceName(device), form)];
   if (array.Defined()) return array;
   try {
     budget_.Require(bytes);

@@ -22,7 +22,7 @@ export interface StatePair {
 export interface ExecutorOptions {
   /** These leave the executor's inputs and outputs. */
   state?: readonly StatePair[];
-  /** Any other of the library's executor options, in camel case, such as `halfCache`. */
+  /** Any other of the library's executor options, in camel case, such as `cachePrecision`. */
   [option: string]: unknown;
 }
 

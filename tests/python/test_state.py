@@ -74,16 +74,16 @@ def operators(executor):
     return [node.op for node in executor.placement()]
 
 
-@pytest.mark.parametrize("half_cache", [False, True])
+@pytest.mark.parametrize("precision", ["fp32", "fp16"])
 @pytest.mark.parametrize("name", DECODERS)
-def test_a_decoder_matches_one_fed_by_hand(device, name, half_cache):
+def test_a_decoder_matches_one_fed_by_hand(device, name, precision):
     model = parse(DECODERS[name])
     state = [(*pair, 12) for pair in PAIRS]
-    executor = rt.Executor(rt.Model.load(model), device, state=state, half_cache=half_cache)
+    executor = rt.Executor(rt.Model.load(model), device, state=state, cache_precision=precision)
     (attention,) = (node for node in executor.placement() if node.op == "attention")
     assert (attention.inputs[1].shape[2] == 12) == (name != "copied")
     assert [output.name for output in executor.outputs] == ["y"]
-    tolerance = 3e-3 if half_cache else 1e-5
+    tolerance = 3e-3 if precision == "fp16" else 1e-5
     random = np.random.default_rng(0)
 
     def step(batch, tokens):

@@ -1,6 +1,7 @@
 // Append and CacheHeads.
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 
 #include "base/error.h"
@@ -98,6 +99,7 @@ std::unique_ptr<Launch> SpecializeCacheHeads(const Call& call, const Machine& ma
            position_of(token), table[0]);
     }
     const int64_t width = (step.heads + 2 * step.key_heads) * depth;
+    std::atomic<bool> fits = true;
     pool.ParallelRanges(tokens, width, [&](int64_t begin, int64_t end, int worker) {
       for (int64_t token = begin; token < end; ++token) {
         const float* from = InputOf<float>(arguments, kProjections) + token * width;
@@ -117,10 +119,15 @@ std::unique_ptr<Launch> SpecializeCacheHeads(const Call& call, const Machine& ma
           float* floats =
               is_half ? arguments.scratch.As<float>() + worker * depth : static_cast<float*>(to);
           is_key ? kernels.rotate(rotation, from, floats) : void(std::copy_n(from, depth, floats));
-          if (is_half) kernels.floats_to_halves(floats, depth, static_cast<uint16_t*>(to));
+          if (is_half && !kernels.floats_to_halves(floats, depth, static_cast<uint16_t*>(to)))
+            fits = false;
         }
       }
     });
+    if (!fits)
+      Fail(ErrorCode::kLimitExceeded,
+           "a key or value passes 65504, the most that an fp16 cache holds; set cache_precision to "
+           "fp32");
   };
   return MakeLaunch("cache_heads", machine, machine.pool.Threads() * depth * 4, run);
 }

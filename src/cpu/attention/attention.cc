@@ -172,9 +172,8 @@ class AttentionLaunch final : public ProductLaunch {
     const int64_t run = rows.row_stride == depth ? count : 1;
     float* floats = widened_.In<float>(tile.arguments, tile.worker);
     for (int64_t r = 0; r < count && depth > 0; r += run) {
-      head_kernels_.halves_to_floats(
-          InputOf<uint16_t>(tile.arguments, input) + first + r * rows.row_stride, run * depth,
-          floats + r * depth);
+      head_kernels_.widen(InputOf<uint16_t>(tile.arguments, input) + first + r * rows.row_stride,
+                          DType::kFloat16, run * depth, floats + r * depth);
     }
     return {floats, depth};
   }

@@ -26,18 +26,31 @@ HWY_INLINE Floats Read(const uint16_t* from) {
   return PromoteTo(FloatTag(), BitCast(HalfTag(), LoadU(BitsTag(), from)));
 }
 
-void FloatsToHalves(const float* from, int64_t count, uint16_t* to) {
-  int64_t i = 0;
-  for (; kHasHalves && i + kLanes <= count; i += kLanes) {
-    StoreU(BitCast(BitsTag(), DemoteTo(HalfTag(), LoadAll(from + i))), BitsTag(), to + i);
+bool FloatsToHalves(const float* from, int64_t count, uint16_t* to) {
+  bool fits = true;
+  for (int64_t i = 0; i < count; i += kLanes) {
+    const Floats values = LoadUpTo(from + i, count - i);
+    fits &= AllFalse(FloatTag(), And(Ge(Abs(values), Splat(65520)), IsFinite(values)));
+    if (kHasHalves && i + kLanes <= count) {
+      StoreU(BitCast(BitsTag(), DemoteTo(HalfTag(), values)), BitsTag(), to + i);
+    } else {
+      std::transform(from + i, from + std::min(i + kLanes, count), to + i, FloatToHalf);
+    }
   }
-  for (; i < count; ++i) to[i] = FloatToHalf(from[i]);
+  return fits;
 }
 
-void HalvesToFloats(const uint16_t* from, int64_t count, float* to) {
+constexpr int64_t kStreamingDistance = 4096;
+
+void Widen(const uint16_t* from, DType dtype, int64_t count, float* to) {
+  const bool is_half = dtype == DType::kFloat16;
   int64_t i = 0;
-  for (; kHasHalves && i + kLanes <= count; i += kLanes) StoreAll(Read(from + i), to + i);
-  for (; i < count; ++i) to[i] = HalfToFloat(from[i]);
+  for (; (kHasHalves || !is_half) && i + kLanes <= count; i += kLanes) {
+    Prefetch(from + i + kStreamingDistance / 2);
+    const Ints upper = hn::ShiftLeft<16>(PromoteTo(IntTag(), LoadU(BitsTag(), from + i)));
+    StoreAll(is_half ? Read(from + i) : BitCast(FloatTag(), upper), to + i);
+  }
+  std::transform(from + i, from + count, to + i, is_half ? HalfToFloat : BFloat16ToFloat);
 }
 
 void Rotate(const Rotation& rotation, const float* from, float* to) {
@@ -56,8 +69,6 @@ void Rotate(const Rotation& rotation, const float* from, float* to) {
   }
   std::copy(from + 2 * pairs, from + depth, to + 2 * pairs);
 }
-
-constexpr int64_t kStreamingDistance = 4096;
 
 // Queries past the last repeat it, and are not stored.
 constexpr int kQueries = kRegisters == 32 ? 4 : 2;
@@ -149,8 +160,8 @@ void Weigh(const CachedRows& values, bool adds, float* sums, int64_t stride) {
   (values.are_halves ? WeighOf<uint16_t> : WeighOf<float>)(values, adds, sums, stride);
 }
 
-constexpr HeadKernels kHeadKernels = {Rotate, FloatsToHalves, HalvesToFloats,
-                                      kHasHalves ? Score : nullptr, kHasHalves ? Weigh : nullptr};
+constexpr HeadKernels kHeadKernels = {Rotate, FloatsToHalves, Widen, kHasHalves ? Score : nullptr,
+                                      kHasHalves ? Weigh : nullptr};
 
 }  // namespace
 }  // namespace tensorrt::cpu::HWY_NAMESPACE

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "base/dtype.h"
 #include "cpu/vector/target.h"
 
 // Work on the rows of attention heads, which a cache may hold as halves.
@@ -30,8 +31,9 @@ struct CachedRows {
 
 struct HeadKernels {
   void (*rotate)(const Rotation& rotation, const float* from, float* to);
-  void (*floats_to_halves)(const float* from, int64_t count, uint16_t* to);
-  void (*halves_to_floats)(const uint16_t* from, int64_t count, float* to);
+  /// Returns whether every finite number stayed finite.
+  bool (*floats_to_halves)(const float* from, int64_t count, uint16_t* to);
+  void (*widen)(const uint16_t* from, DType dtype, int64_t count, float* to);  ///< Or bfloat16.
 
   // For decoding, where packing the cache would take longer than using it. They read it where it
   // lies, and are null on a target that cannot widen halves at once.

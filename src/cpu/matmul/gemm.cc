@@ -258,7 +258,7 @@ Gemm::Gemm(const GemmShape& shape, const ProductPlan& plan, const Call& call, Th
   }
   if (shape.makes_panels) {
     const int64_t steps = std::min(BlockSteps(kernel_), RoundUp(shape.depth, kMaxLanes));
-    buffer_ = scratch.Add(steps * kernel_.columns * kWordBytes, workers);
+    buffer_ = scratch.Add((1 + shape.spare_panels) * steps * kernel_.columns * kWordBytes, workers);
   }
 }
 

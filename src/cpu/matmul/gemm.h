@@ -27,6 +27,8 @@ struct GemmShape {
 
   /// If not 0, the most steps to multiply at once. The buffer does not grow with it.
   int64_t max_steps = 0;
+
+  int64_t spare_panels = 0;  ///< For which the buffer has room too.
 };
 
 /// Consecutive rows of one batch.

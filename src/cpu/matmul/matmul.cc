@@ -5,6 +5,7 @@
 #include <cstring>
 #include <optional>
 
+#include "cpu/attention/heads.h"
 #include "cpu/matmul/algorithms.h"
 #include "cpu/matmul/gemm.h"
 #include "cpu/tiles/wide_strip.h"
@@ -14,6 +15,14 @@ namespace {
 
 /// From so many rows on, weights that come with each run are worth packing as a whole.
 constexpr int64_t kRowsToPackWhole = 512;
+
+/// But not beyond so many: the copy would double the memory of a tied table.
+constexpr int64_t kMostWeightsToPackWhole = 4 << 20;
+
+/// For a few rows, so many steps of a narrow panel are widened at once, and stay in the first
+/// cache.
+constexpr int64_t kWidenedSteps = 64;
+constexpr int64_t kMostWidenedSteps = 512;
 
 /// An operand as a stack of matrices, after any transposition.
 struct MatrixStack {
@@ -47,6 +56,28 @@ PanelLayout LayoutOf(const Call& call, Target target) {
            /*allows_dots=*/!call.op.As<op::MatMul>()->transpose_data},
           PanelKernelFor(call, target),
           target};
+}
+
+/// As [panels, steps, columns], with zeros after the last column.
+void PackNarrow(const Call& call, int64_t width, WeightPacker& packer) {
+  const MatrixStack weights = WeightsOf(call);
+  const Packing packing{fmt::format("narrow panels {}", weights.rows.stride),
+                        {CeilDiv(weights.columns.extent, width), weights.rows.extent, width},
+                        DType::kUInt16};
+  packer.Pack(op::kWeights, packing, [&](void* packed) {
+    const auto* from = ConstantOf<uint16_t>(call, op::kWeights);
+    auto* to = static_cast<uint16_t*>(packed);
+    for (int64_t first = 0; first < weights.columns.extent; first += width) {
+      const int64_t count = std::min(width, weights.columns.extent - first);
+      for (int64_t step = 0; step < weights.rows.extent; ++step, to += width) {
+        const uint16_t* row = from + step * weights.rows.stride + first * weights.columns.stride;
+        if (weights.columns.stride == 1) std::copy_n(row, count, to);
+        for (int64_t c = 0; c < count && weights.columns.stride != 1; ++c)
+          to[c] = row[c * weights.columns.stride];
+        std::fill(to + count, to + width, 0);
+      }
+    }
+  });
 }
 
 /// The products of a MatMul. Batches that share their weights count as one tall matrix.
@@ -94,12 +125,21 @@ class MatMulLaunch final : public ProductLaunch {
                .rows = pairs_.data.rows.extent,
                .columns = pairs_.weights.columns.extent,
                .depth = CeilDiv(pairs_.data.columns.extent, kernel_.values_per_word),
-               .makes_panels = !plan.packed && !kernel_.is_integer &&
-                               (pairs_.batches > 1 || pairs_.data.rows.extent < kRowsToPackWhole)},
+               .makes_panels = op::HasNarrowWeights(call) ||
+                               (!plan.packed && !kernel_.is_integer &&
+                                (pairs_.batches > 1 || pairs_.data.rows.extent < kRowsToPackWhole ||
+                                 pairs_.weights.matrices.stride > kMostWeightsToPackWhole)),
+               .max_steps = !op::HasNarrowWeights(call) ? 0
+                            : plan.packed && pairs_.data.rows.extent <= kernel_.tile_rows
+                                ? kWidenedSteps
+                                : kMostWidenedSteps,
+               .spare_panels = op::HasNarrowWeights(call) && !plan.packed ? 1 : 0},
+        weight_dtype_(call.inputs[op::kWeights].type.dtype),
         gemm_(shape_, plan, call, pool, scratch_) {
     if (!shape_.makes_panels) {
       weights_.emplace(LayoutOf(call, plan.target), op::kWeights, plan.packed, scratch_);
     }
+
     const StoredAxis values = pairs_.data.columns;
     if (kernel_.is_integer &&
         (values.stride != 1 || !gemm_.Words().CanReadInPlace(values.extent))) {
@@ -134,6 +174,7 @@ class MatMulLaunch final : public ProductLaunch {
     const MatrixStack& weights = pairs_.weights;
     const auto multiply = [&](PanelProduct& product, const PanelPosition& at, const PanelPosition&,
                               float* buffer) {
+      if (SizeOf(weight_dtype_) == 2) return MultiplyNarrow(product, at, arguments, buffer);
       const int64_t first = at.matrix * weights.matrices.stride + at.step * weights.rows.stride +
                             at.column * weights.columns.stride;
       MultiplyUnpacked(product, Advance(InputOf<float>(arguments, op::kWeights), first),
@@ -144,6 +185,31 @@ class MatMulLaunch final : public ProductLaunch {
 
  private:
   int64_t RowBytes() const { return shape_.depth * kWordBytes; }
+
+  /// `buffer` has room for two panels.
+  void MultiplyNarrow(PanelProduct& product, const PanelPosition& at, const Arguments& arguments,
+                      float* buffer) const {
+    const auto widen = HeadKernelsFor(plan_.target).widen;
+    const uint16_t* stored = InputOf<uint16_t>(arguments, op::kWeights);
+    const MatrixStack& weights = pairs_.weights;
+    const int64_t steps = product.data.depth;
+    if (plan_.packed) {
+      widen(stored + at.column * shape_.depth + at.step * kernel_.columns, weight_dtype_,
+            steps * kernel_.columns, buffer);
+      product.weights = reinterpret_cast<const std::byte*>(buffer);
+      product.weight_stride = kernel_.columns * kWordBytes;
+      return kernel_.multiply(product);
+    }
+    stored += at.step * weights.rows.stride + at.column * weights.columns.stride;
+    const bool by_column = weights.rows.stride == 1;
+    const int64_t run = by_column ? steps : product.columns;
+    for (int64_t i = 0; i < (by_column ? product.columns : steps); ++i) {
+      widen(stored + i * (by_column ? weights.columns : weights.rows).stride, weight_dtype_, run,
+            buffer + i * run);
+    }
+    MultiplyUnpacked(product, buffer, by_column ? 1 : run, by_column ? run : 1,
+                     buffer + steps * product.columns, plan_.target);
+  }
 
   void Stage(const Arguments& arguments) const {
     const MatrixStack& data = pairs_.data;
@@ -163,6 +229,7 @@ class MatMulLaunch final : public ProductLaunch {
   const PanelKernel& kernel_;
   MatrixPairs pairs_;
   GemmShape shape_;
+  DType weight_dtype_;
   Gemm gemm_;
   std::optional<PanelInput> weights_;
   std::optional<ScratchArea> staged_;
@@ -231,7 +298,13 @@ class WideMatMulLaunch final : public ProductLaunch {
 }  // namespace
 
 bool PackMatMul(const Call& call, Target target, WeightPacker& packer) {
-  if (!call.IsConstant(op::kWeights)) return false;
+  const Operand& stored = call.inputs[op::kWeights];
+  if (!call.IsConstant(op::kWeights) || (stored.is_also_table && IsFloat(stored.type.dtype)))
+    return false;
+  if (op::HasNarrowWeights(call)) {
+    PackNarrow(call, FloatPanelKernel(target).columns, packer);
+    return true;
+  }
   LayoutOf(call, target).PackConstant(call, op::kWeights, packer);
   return true;
 }

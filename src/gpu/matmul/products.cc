@@ -115,6 +115,11 @@ std::string WhyProductUnsupported(const Context& context, const Call& call) {
       4 * call.outputs[0].type.shape[3].Lowest() + 64 > context.Info().local_memory_bytes) {
     return "its hidden state does not fit a work-group's memory";
   }
+  if (op::HasNarrowWeights(call) &&
+      !(context.Formats().WantsHalf() && call.inputs[op::kWeights].type.dtype == DType::kFloat16 &&
+        call.IsConstant(op::kWeights))) {
+    return "its weights are narrower than the precision in use";
+  }
   if (call.op.Is<op::ConvPair>() && !CanRunPair(context.Info(), call)) {
     return "no kernel joins these two convolutions";
   }

@@ -113,7 +113,7 @@ void PackBias(const Context& context, const Call& call, WeightPacker& packer, Pa
 bool CanPack(const Call& call) {
   if (!call.IsConstant(op::kWeights)) return false;
   const Operand& weights = call.inputs[op::kWeights];
-  if (weights.type.dtype != DType::kFloat32 && SizeOf(weights.type.dtype) != 1) return false;
+  if (weights.type.dtype != DType::kFloat32 && SizeOf(weights.type.dtype) > 2) return false;
   // A MatMul with several matrices reads them as they are.
   const WeightShape shape(call);
   const int64_t count = ElementCount(weights.Shape());
@@ -194,7 +194,8 @@ PackedWeights PackWeights(const Context& context, const Call& call, WeightPacker
   }
 
   const bool is_float = weights.type.dtype == DType::kFloat32;
-  const bool is_half = is_float && context.Formats().WantsHalf() && WeightsFitHalf(weights);
+  const bool is_half = is_float ? context.Formats().WantsHalf() && WeightsFitHalf(weights)
+                                : weights.type.dtype == DType::kFloat16;
   packed.order = IsDepthwise(call)                                   ? WeightOrder::kDepthwise
                  : is_half && SuitsTensorCores(context, call, shape) ? WeightOrder::kFragments
                                                                      : WeightOrder::kSlices;
@@ -212,7 +213,10 @@ PackedWeights PackWeights(const Context& context, const Call& call, WeightPacker
 
   packer.Pack(op::kWeights, packing, [&](void* to) {
     const auto same = [](auto value) { return value; };
-    if (!is_float) {
+    if (is_half && !is_float) {
+      Rearrange(shape, arrangement, ElementsOf<uint16_t>(weights.constant),
+                static_cast<uint16_t*>(to), same);
+    } else if (!is_float) {
       Rearrange(shape, arrangement, ElementsOf<uint8_t>(weights.constant),
                 static_cast<uint8_t*>(to), same);
     } else if (is_half) {

@@ -1,5 +1,7 @@
 #include "graph/ops/products.h"
 
+#include "device/host_array.h"
+#include "graph/builder.h"
 #include "graph/ops/operand_checks.h"
 
 namespace tensorrt::op {
@@ -43,7 +45,7 @@ TensorType FinishProduct(const Call& call, Dims shape, const Dim& channels) {
     sum = call.Has(kScale) ? DType::kFloat32 : DType::kInt32;
   } else {
     CheckArithmetic(data, "the data");
-    CheckDType(weights, {data.dtype}, "the weights");
+    if (!HasNarrowWeights(call)) CheckDType(weights, {data.dtype}, "the weights");
     if (call.Has(kDataZero) || call.Has(kWeightZero) || call.Has(kScale)) {
       Reject("only 8-bit operands take zero points or a scale");
     }
@@ -70,6 +72,24 @@ TensorType Infer(const MatMul& matmul, const Call& call) {
   shape.push_back(rows(a, matmul.transpose_data));
   shape.push_back(channels);
   return FinishProduct(call, std::move(shape), channels);
+}
+
+bool HasNarrowWeights(const Call& call) {
+  if (!call.op.Is<MatMul>()) return false;
+  const TensorType& weights = call.inputs[kWeights].type;
+  return call.inputs[kData].type.dtype == DType::kFloat32 && IsFloat(weights.dtype) &&
+         SizeOf(weights.dtype) == 2 && weights.Rank() == 2;
+}
+
+ValueIds Decompose(const MatMul& matmul, const Call& call, GraphBuilder& builder) {
+  if (!HasNarrowWeights(call)) return {};
+  ValueIds inputs;
+  for (const Operand& input : call.inputs) inputs.push_back(input.value);
+  inputs[kWeights] =
+      call.IsConstant(kWeights)
+          ? builder.Constant(AsFloats(call.inputs[kWeights].constant, DType::kFloat32))
+          : builder.Cast(inputs[kWeights], DType::kFloat32);
+  return {builder.Add(matmul, inputs)};
 }
 
 TensorType Infer(const BlockMatMul& matmul, const Call& call) {

@@ -27,6 +27,7 @@ enum ProductInput : size_t {
 
 /// [..., M, K] times [..., K, N], with leading axes broadcast; either may be stored transposed.
 /// Operands are 8-bit, or share an arithmetic dtype; of the latter only float32 takes more inputs.
+/// float32 data may also meet one matrix of float16 or bfloat16 weights.
 struct MatMul {
   static constexpr std::string_view kName = "matmul";
   bool transpose_data = false;
@@ -37,6 +38,11 @@ struct MatMul {
   }
 };
 TensorType Infer(const MatMul&, const Call& call);
+
+bool HasNarrowWeights(const Call& call);
+
+/// Only widens narrow weights.
+ValueIds Decompose(const MatMul&, const Call& call, GraphBuilder& builder);
 
 /// float32 [..., M, K] times the transpose of a matrix that stays quantised: weights are uint8
 /// [N, blocks, block_size * bits / 8], unsigned and low bits first; the scale, which is required,

@@ -46,7 +46,15 @@ bool WidensWeights(const Graph& graph, const Node& node) {
 // A MatMul may yet read it as it is, which saves a copy of what are often tied embeddings.
 bool TransposesWeights(const Node& node, int64_t bytes) {
   const auto* transpose = node.op.As<op::Transpose>();
-  return transpose != nullptr && transpose->perm.size() == 2 && bytes > kTableBytes;
+  return transpose != nullptr && transpose->perm.size() == 2 && bytes > kSmallBytes;
+}
+
+// Likewise, a MatMul may read a matrix in 16 bits.
+bool WidensHalves(const Graph& graph, const Node& node, int64_t bytes) {
+  if (!node.op.Is<op::Elementwise>() || node.inputs.size() != 1 || bytes <= kSmallBytes)
+    return false;
+  const TensorType& from = graph[node.inputs[0]].type;
+  return from.Rank() == 2 && IsFloat(from.dtype) && SizeOf(from.dtype) == 2;
 }
 
 }  // namespace
@@ -56,7 +64,8 @@ bool ConstantFolder::IsWorthFolding(const Graph& graph, const Node& node) const 
   const int64_t after = TotalBytes(graph, node.outputs);
   if (WidensWeights(graph, node) && (!is_last_chance_ || after > kSmallBytes)) return false;
   if (after <= kTinyBytes) return true;
-  if (!is_last_chance_ && TransposesWeights(node, after)) return false;
+  if (!is_last_chance_ && (TransposesWeights(node, after) || WidensHalves(graph, node, after)))
+    return false;
 
   // Twice the input lets half-precision weights widen, so that kernels can pack them.
   const int64_t limit =

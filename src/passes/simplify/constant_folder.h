@@ -23,8 +23,8 @@ class ConstantFolder {
   void Charge(const NDArray& constant) { growth_ += static_cast<int64_t>(constant.ByteSize()); }
   void Forget(const NDArray& constant) { growth_ -= static_cast<int64_t>(constant.ByteSize()); }
 
-  /// Until this is called, quantised weights and large transposed ones are left for products to
-  /// absorb. Afterwards only large quantised ones are left.
+  /// Until this is called, quantised weights and large transposed or 16-bit ones are left for
+  /// products to absorb. Afterwards only large quantised ones are left.
   void FoldLeftovers() { is_last_chance_ = true; }
 
  private:

@@ -36,11 +36,20 @@ class Rewrite {
     }
   }
 
-  void Apply(bool as_half) {
+  void Apply(const ExecutorOptions& options) {
+    const auto rounds = [](const Node& node) {
+      return node.op.Is<op::BlockMatMul>() && node.op.As<op::BlockMatMul>()->may_round_data;
+    };
+    const bool bears_rounding =
+        options.precision == Precision::kFloat16 || std::ranges::any_of(graph_.main.nodes, rounds);
     Block block;
     GraphBuilder builder(graph_, block);
     for (const Node& original : graph_.main.nodes) {
       Node node = original;
+      // Only CacheHeads reports an overflow, so only it narrows a cache unasked.
+      const bool as_half = options.cache_precision == CachePrecision::kAuto
+                               ? bears_rounding && node.op.Is<op::CacheHeads>()
+                               : options.cache_precision == CachePrecision::kFloat16;
       for (const ValueId id : original.outputs) {
         const Cache* cache = CacheOf(id);
         if (cache != nullptr && id == cache->present) RewriteWriter(node, *cache, as_half, builder);
@@ -225,8 +234,8 @@ class Rewrite {
 
 }  // namespace
 
-void AppendInPlace(Graph& graph, StatePlan& plan, bool as_half) {
-  Rewrite(graph, plan).Apply(as_half);
+void AppendInPlace(Graph& graph, StatePlan& plan, const ExecutorOptions& options) {
+  Rewrite(graph, plan).Apply(options);
 }
 
 }  // namespace tensorrt

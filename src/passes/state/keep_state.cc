@@ -56,7 +56,7 @@ StatePlan::Slot SlotFor(const Graph& graph, const StatePlan& plan, const StatePa
   if (pair.capacity < 0 || pair.capacity > kMaxSymbolicExtent)
     reject("the capacity is out of range");
 
-  StatePlan::Slot slot{pair.input, input.type.dtype, to, to, -1, pair.capacity};
+  StatePlan::Slot slot{pair.input, input.type.dtype, input.type.dtype, to, to, -1, pair.capacity};
   for (int axis = 0; axis < std::ssize(to); ++axis) {
     const bool is_open = to[axis].AsSymbol() && !FollowsFromInputs(to[axis], plan);
     if (pair.capacity > 0 && is_open && from[axis] != to[axis] &&
@@ -106,7 +106,7 @@ StatePlan KeepState(Graph& graph, const ExecutorOptions& options) {
                                  graph[outputs[outputs.size() - count + i]]));
   }
 
-  AppendInPlace(graph, plan, options.half_cache);
+  AppendInPlace(graph, plan, options);
   for (const StatePlan::Slot& slot : plan.slots) {
     if (slot.capacity == 0 || slot.axis >= 0) continue;
     Fail(ErrorCode::kInvalidArgument, "input {}, {}, does not grow, so it takes no capacity",

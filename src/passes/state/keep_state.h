@@ -14,6 +14,7 @@ namespace tensorrt {
 struct StatePlan {
   struct Slot {
     std::string name;  ///< Of the input.
+    DType declared_dtype;
     DType dtype;
     Dims declared;  ///< The input's shape in the model.
     Dims shape;     ///< The same, with what the output tells of extents that no other input has.

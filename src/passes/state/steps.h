@@ -7,7 +7,7 @@
 namespace tensorrt {
 
 /// Gives each cache that only attention reads its whole capacity, and appends to it in place.
-void AppendInPlace(Graph& graph, StatePlan& plan, bool as_half);
+void AppendInPlace(Graph& graph, StatePlan& plan, const ExecutorOptions& options);
 
 /// Takes the state's length out of the graph's shapes, as far as it can.
 void FixShapes(Graph& graph, StatePlan& plan);

@@ -21,6 +21,7 @@ from ._errors import (
     UnsupportedError,
 )
 from ._executor import Executor
+from ._generator import Generator
 from ._kernel import CustomKernel
 from ._model import ImageInput, Model
 from ._reports import KernelTiming, MemoryReport, NodePlacement, TensorInfo, TensorPlacement
@@ -32,6 +33,7 @@ __all__ = [
     "Error",
     "Executor",
     "FileError",
+    "Generator",
     "ImageInput",
     "InvalidArgumentError",
     "InvalidModelError",
