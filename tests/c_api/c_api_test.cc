@@ -528,6 +528,32 @@ TEST(CApi, ErrorsBelongToTheirThreadAndAreCutBetweenCharacters) {
   EXPECT_EQ(tensorrt_version(), GetLibraryInfo()["VERSION"]);
 }
 
+TEST(CApi, KeepsState) {
+  CModel model;
+  COptions options;
+  CExecutor executor;
+  const OnnxGraph sum = OnnxGraph()
+                            .Input("sum", {2})
+                            .Input("x", {2})
+                            .Node("Add", {"sum", "x"}, {"next"})
+                            .Node("Neg", {"next"}, {"y"})
+                            .Output("next")
+                            .Output("y");
+  EXPECT_OK(LoadInto(model, sum));
+  EXPECT_OK(tensorrt_executor_options_create(options.Out()));
+  EXPECT_OK(tensorrt_executor_options_add_state(options, "next", "sum", 0));
+  EXPECT_OK(tensorrt_executor_create(model, options, executor.Out()));
+  EXPECT_THAT(Evaluate(executor, {1, 2}), ElementsAre(-1, -2));
+  CArray saved;
+  EXPECT_OK(tensorrt_executor_save_state(executor, saved.Out(), 1));
+  EXPECT_THAT(Evaluate(executor, {1, 2}), ElementsAre(-2, -4));
+  EXPECT_OK(tensorrt_executor_reset_state(executor));
+  EXPECT_THAT(Evaluate(executor, {5, 5}), ElementsAre(-5, -5));
+  EXPECT_OK(tensorrt_executor_restore_state(executor, &saved.pointer, 1));
+  EXPECT_THAT(Evaluate(executor, {5, 5}), ElementsAre(-6, -7));
+  EXPECT_EQ(tensorrt_executor_save_state(executor, saved.Out(), 2), TENSORRT_INVALID_ARGUMENT);
+}
+
 TEST(CApi, AFailedAllocationLeavesTheMemoryWithTheCaller) {
   Floats values(4);
   const DLTensor tensor = TensorOver(values);

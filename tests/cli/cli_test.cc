@@ -5,6 +5,7 @@
 
 #include "executor/fixture.h"
 #include "support/scratch_folder.h"
+#include "support/toy_decoder.h"
 
 namespace tensorrt::test {
 namespace {
@@ -42,6 +43,18 @@ TEST_F(Command, CompilesAPlanWithAttachedWeights) {
   EXPECT_EQ(RunForJson("compile m.onnx -o m.tplan --weights w --device cpu")["file"], "m.tplan");
   ASSERT_EQ(Run("run m.tplan --input x.npy --verify-weights"), 0) << err;
   EXPECT_TRUE(Matches(LoadTensor(folder.PathOf("output_0.npy")), Ramp({2}, 5)));
+}
+
+TEST_F(Command, GeneratesFromABareFile) {
+  folder.Write("m.onnx", ToyDecoder().Model());
+  const json report = RunForJson("generate m.onnx --tokens 1,2 --max-new 4");
+  EXPECT_EQ(report["tokens"], json({3, 6, 5, 3}));
+  EXPECT_GT(report["prefill_ms"], 0);
+  EXPECT_GT(report["decode_ms"], 0);
+  folder.Write("generation_config.json", R"({"eos_token_id": 5, "do_sample": true})");
+  EXPECT_EQ(RunForJson("generate m.onnx --tokens 1,2")["tokens"], json({3, 6}));
+  EXPECT_NE(Run("generate m.onnx --tokens 1,9"), 0);
+  EXPECT_THAT(err, HasSubstr("token 9 is out of range"));
 }
 
 TEST_F(Command, NeverWritesOverAnInput) {

@@ -107,6 +107,8 @@ Cases FusedCases() {
   };
   add("step", {1, 2112, 70}, true, false, "");
   add("gated_step", {1, 576, 141}, true, true, "");
+  add("deep_step_of_bytes", {1, 4500, 37, 8, 64, true}, false, false, "");
+  add("wide_step", {1, 100, 4301, 4, 32, true}, true, true, "");
   add("few_rows", {19, 300, 132}, true, true, "");
   add("prompt", {150, 300, 203, 4, 64, true}, true, false, "");
   add("gated_prompt_of_bytes", {70, 256, 100, 8, 32, true}, false, true, "");

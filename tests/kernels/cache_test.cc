@@ -81,6 +81,8 @@ Cases BandCases() {
       CaseOf("ends_outside", {5, 40, 0, kUnlimited, 0, {-7, 43}}),
       CaseOf("step", {1, 700, 0, kUnlimited, 0, {1, 523}}),
       CaseOf("step_in_a_window", {1, 700, 0, 63, 0, {523}}),
+      CaseOf("long_half_step", {1, 9000, 0, kUnlimited, 0, {8999, 300}, DType::kFloat16, -INFINITY, 128}),
+      CaseOf("masked_step", {1, 600, 0, kUnlimited, 0, {0, 600}, DType::kFloat16}, Padding(600, -INFINITY)),
       CaseOf("half_cache", {19, 400, 0, kUnlimited, 0, {19, 333}, DType::kFloat16}),
       CaseOf("deep_half_step",
              {2, 300, 0, kUnlimited, 0, {290, 7}, DType::kFloat16, -INFINITY, 80}),

@@ -158,23 +158,27 @@ class WithPast(torch.nn.Module):
         return logits, cache.layers[0].keys, cache.layers[0].values
 
 
-@pytest.fixture(scope="module", params=["eager", "sdpa"])
-def exported(request):
+def export_llama(attention, inputs, outputs):
     example = torch.ones(2, 3).long(), torch.ones(2, 8).long(), *torch.ones(2, 2, 2, 5, 16)
-    axes = {"ids": {0: "b", 1: "s"}, "mask": {0: "b", 1: "t"}} | dict.fromkeys("kv", {0: "b", 2: "p"})
+    axes = [{0: "b", 1: "s"}, {0: "b", 1: "t"}, {0: "b", 2: "p"}, {0: "b", 2: "p"}]
     file = io.BytesIO()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         torch.onnx.export(
-            WithPast(request.param),
+            WithPast(attention),
             example,
             file,
-            input_names=list(axes),
-            output_names=["logits", "k2", "v2"],
-            dynamic_axes=axes,
+            input_names=inputs,
+            output_names=outputs,
+            dynamic_axes=dict(zip(inputs, axes, strict=True)),
             dynamo=False,
         )
     return file.getvalue()
+
+
+@pytest.fixture(scope="module", params=["eager", "sdpa"])
+def exported(request):
+    return export_llama(request.param, ("ids", "mask", "k", "v"), ("logits", "k2", "v2"))
 
 
 def test_a_pytorch_export_appends_in_place_without_a_full_mask(device, exported):

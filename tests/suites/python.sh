@@ -1,6 +1,6 @@
 # shellcheck shell=bash disable=SC2154
 # The Python package, installed with pip outside the checkout: from a git URL and from a wheel.
-need_packages python3-dev
+need_packages python3-dev espeak-ng
 python_env
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT

@@ -45,6 +45,28 @@ export async function badTensorsAreRefused() {
   });
 }
 
+export async function stateIsKeptCutAndRestored(server) {
+  const runtime = await Runtime.load();
+  const model = await runtime.fetchModel(`${server}history.onnx`);
+  const state = [{ output: "present", input: "past", capacity: 3 }];
+  const executor = model.createExecutor({ state });
+  const step = (x) => scope(() => {
+    executor.setInput("x", runtime.tensor([1], "float32", [x]));
+    executor.run();
+    return executor.getOutput("y").read()[0];
+  });
+  equal([1, 10, 100].map(step), [1, 11, 111]);
+  throws(() => step(5), "limit-exceeded", /capacity is 3/);
+  executor.truncateState(2);
+  const saved = executor.saveState();
+  equal(saved.get("past").read(), [1, 10]);
+  executor.resetState();
+  equal([step(7), executor.stateLength], [7, 1]);
+  executor.restoreState(saved);
+  equal(step(7), 18);
+  throws(() => model.createExecutor({ cachePrecision: "fp8" }), INVALID, /fp16/);
+}
+
 export async function viewsShareAndKeepMemory() {
   const runtime = await Runtime.load();
   const whole = runtime.tensor([2, 3], "float32", [0, 1, 2, 3, 4, 5]);

@@ -21,6 +21,8 @@ MODELS = {
         row = Transpose(x) square = MatMul(x, row) soft = Softmax(square) y = ReduceMax(soft) }""",
     "lookup": """(int64[1] index) => (float[1] y) <float[3] table = {10, 20, 30}> {
         y = Gather(table, index) }""",
+    "history": """(float[n] past, float[1] x) => (float[m] present, float[1] y) {
+        present = Concat <axis = 0> (past, x) y = ReduceSum(present) }""",
     "affine": """(float[1, 2] x, float[2, 2] w, float[2] b) => (float[1, 2] y) {
         y = Gemm(x, w, b) }""",
 }
