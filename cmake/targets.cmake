@@ -34,9 +34,9 @@ endfunction()
 
 # Compiles the sources below src/<folder> as the target tensorrt_<folder>, a part of the library.
 # All but Debug builds optimise: for size, except where the time of a run goes, which is in a folder
-# marked HOT or in the sources listed after HOT_SOURCES.
+# marked HOT. The sources listed after EXCEPT are treated the other way.
 function(tensorrt_add_folder folder)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "HOT" "" "HOT_SOURCES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "HOT" "" "EXCEPT")
   set(target tensorrt_${folder})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${folder}/*.cc)
   add_library(${target} OBJECT ${sources})
@@ -45,9 +45,9 @@ function(tensorrt_add_folder folder)
                          $<$<NOT:$<CONFIG:Debug>>:$<IF:$<BOOL:${arg_HOT}>,-O2,-Os>>)
   tensorrt_set_warnings(${target})
   tensorrt_precompile_headers(${target} hot_${arg_HOT})
-  list(TRANSFORM arg_HOT_SOURCES PREPEND ${PROJECT_SOURCE_DIR}/src/${folder}/)
-  set_source_files_properties(${arg_HOT_SOURCES} PROPERTIES SKIP_PRECOMPILE_HEADERS ON
-                              COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O2>)
+  list(TRANSFORM arg_EXCEPT PREPEND ${PROJECT_SOURCE_DIR}/src/${folder}/)
+  set_source_files_properties(${arg_EXCEPT} PROPERTIES SKIP_PRECOMPILE_HEADERS ON
+    COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:$<IF:$<BOOL:${arg_HOT}>,-Os,-O2>>)
   foreach(library IN LISTS tensorrt_libraries)
     target_sources(${library} PRIVATE $<TARGET_OBJECTS:${target}>)
   endforeach()

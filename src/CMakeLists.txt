@@ -36,10 +36,11 @@ target_include_directories(tensorrt_internal_headers INTERFACE ${PROJECT_SOURCE_
 target_link_libraries(tensorrt_internal_headers INTERFACE dlpack::dlpack fmt::fmt)
 
 tensorrt_add_folder(base)
-tensorrt_add_folder(device HOT_SOURCES dltensor.cc host_device_api.cc ndarray.cc)
+tensorrt_add_folder(device EXCEPT dltensor.cc host_device_api.cc)
 tensorrt_add_folder(graph)
-tensorrt_add_folder(backend HOT_SOURCES winograd_limits.cc)
-tensorrt_add_folder(cpu HOT)
+tensorrt_add_folder(backend EXCEPT winograd_limits.cc)
+tensorrt_add_folder(cpu HOT EXCEPT backend.cc formats.cc kernels.cc elementwise/compiler.cc
+                    elementwise/patterns.cc matmul/products.cc threads/cpu_count.cc)
 target_include_directories(tensorrt_cpu SYSTEM
                            PRIVATE $<TARGET_PROPERTY:hwy::hwy,INTERFACE_INCLUDE_DIRECTORIES>)
 tensorrt_add_folder(passes)
@@ -50,7 +51,7 @@ if(USE_ONNX)
 endif()
 
 if(USE_OPENCL)
-  tensorrt_add_folder(gpu HOT_SOURCES matmul/weights.cc opencl/launch/bound_launch.cc
+  tensorrt_add_folder(gpu EXCEPT matmul/weights.cc opencl/launch/bound_launch.cc
                                       opencl/launch/command_queue.cc)
   file(GLOB_RECURSE opencl_kernels CONFIGURE_DEPENDS gpu/opencl/*.cl)
   tensorrt_embed_files(gpu COMPACT HEADER gpu/opencl/launch/embedded_files.h NAMESPACE opencl
@@ -61,11 +62,10 @@ if(USE_OPENCL)
     $<$<BOOL:${USE_OPENCL_LINK_LOADER}>:TENSORRT_USE_OPENCL_LINK_LOADER>)
 endif()
 
-tensorrt_add_folder(formats HOT_SOURCES checksum.cc)
+tensorrt_add_folder(formats EXCEPT checksum.cc)
 target_include_directories(tensorrt_formats SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_link_libraries(tensorrt_formats PRIVATE nlohmann_json::nlohmann_json)
-tensorrt_add_folder(runtime HOT_SOURCES output_slot.cc session.cc graph_executor/graph_executor.cc
-                    vm/arena.cc vm/interpreter.cc vm/kernel_site.cc vm/shape_table.cc vm/workspace.cc)
+tensorrt_add_folder(runtime EXCEPT vm/interpreter.cc vm/kernel_site.cc vm/shape_table.cc)
 if(USE_TVM)
   add_subdirectory(tvm)
 endif()
@@ -84,7 +84,7 @@ set_property(SOURCE api/library_info.cc PROPERTY COMPILE_DEFINITIONS
   TENSORRT_HAS_LINKED_LOADER=$<BOOL:${USE_OPENCL_LINK_LOADER}>)
 
 if(USE_GENERATOR)
-  tensorrt_add_folder(generate HOT_SOURCES sampler.cc)
+  tensorrt_add_folder(generate EXCEPT sampler.cc)
   target_link_libraries(tensorrt_generate PRIVATE nlohmann_json::nlohmann_json)
 endif()
 

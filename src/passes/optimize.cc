@@ -5,6 +5,7 @@
 #include "passes/rules.h"
 #include "passes/simplify/common_subexpressions.h"
 #include "passes/simplify/dead_code.h"
+#include "passes/simplify/tied_tables.h"
 #include "passes/weight_watch.h"
 
 namespace tensorrt {
@@ -46,6 +47,7 @@ class Pipeline {
           rule::FuseDequantize, rule::KeepWeightsQuantized, rule::FuseIntegerCast, rule::FuseLinear,
           rule::FuseNormalizeAffine, rule::SimplifyMovement});
     Once({rule::KeepWeightsNarrow});
+    if (ShareTiedTables(graph_)) watch_.Check();
     folder_.FoldLeftovers();
     Simplify();
 

@@ -1,4 +1,4 @@
-tensorrt_add_folder(tvm HOT_SOURCES caller.cc library_kernel.cc)
+tensorrt_add_folder(tvm EXCEPT caller.cc library_kernel.cc)
 target_link_libraries(tensorrt_tvm PRIVATE nlohmann_json::nlohmann_json)
 
 # The shim is embedded, so there is no file to install or to find. Its one dependency only reserves

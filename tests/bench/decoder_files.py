@@ -42,7 +42,9 @@ def peer_logits(session: Any, tokens: list[int]) -> Any:
 
 def load_and_run(folder: Path, is_ours: bool, prompt: list[int]) -> tuple[float, float]:
     def mebibytes(field: str) -> float:
-        return int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
+        return (
+            int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
+        )
 
     before, start = mebibytes("VmRSS"), time.perf_counter()
     model = rt.Generator(folder, threads=2) if is_ours else peer_session(folder / "model.onnx")
@@ -77,7 +79,9 @@ def compare(folder: Path, text: str) -> None:
     for length in range(1, len(tokens)):
         next(generator.generate(tokens[:length], **plain))
         logits.append(generator.logits)
-    ours, theirs = (perplexity(x, tokens[1:]) for x in (np.array(logits), peer_logits(peer, tokens[:-1])))
+    ours, theirs = (
+        perplexity(x, tokens[1:]) for x in (np.array(logits), peer_logits(peer, tokens[:-1]))
+    )
     print(f"  perplexity: {ours:.3f}; peer in float {theirs:.3f}")
 
 

@@ -80,19 +80,30 @@ def write_decoder(path: Path, shape: Shape) -> None:
         gate, up = (product(normed, shape.width, shape.hidden) for _ in range(2))
         gated = add("Mul", add("Mul", gate, add("Sigmoid", gate)), up)
         x = add("Add", x, product(gated, shape.hidden, shape.width))
-    nodes.append(helper.make_node("Identity", [product(norm(x), shape.width, shape.words)], ["logits"]))
+    nodes.append(
+        helper.make_node("Identity", [product(norm(x), shape.width, shape.words)], ["logits"])
+    )
 
     def ports(prefix: str, length: str) -> list[onnx.ValueInfoProto]:
         extents: list[str | int] = ["batch", shape.key_heads, length, shape.depth]
-        return [helper.make_tensor_value_info(f"{prefix}.{name}", TensorProto.FLOAT, extents) for name in caches]
+        return [
+            helper.make_tensor_value_info(f"{prefix}.{name}", TensorProto.FLOAT, extents)
+            for name in caches
+        ]
 
     inputs = [
         helper.make_tensor_value_info(name, TensorProto.INT64, ["batch", length])
         for name, length in (("input_ids", "tokens"), ("attention_mask", "total"))
     ]
-    logits = helper.make_tensor_value_info("logits", TensorProto.FLOAT, ["batch", "tokens", shape.words])
+    logits = helper.make_tensor_value_info(
+        "logits", TensorProto.FLOAT, ["batch", "tokens", shape.words]
+    )
     graph = helper.make_graph(
-        nodes, "decoder", inputs + ports("past_key_values", "past"), [logits, *ports("present", "total")], weights
+        nodes,
+        "decoder",
+        inputs + ports("past_key_values", "past"),
+        [logits, *ports("present", "total")],
+        weights,
     )
     opsets = [helper.make_opsetid("", 21), helper.make_opsetid("com.microsoft", 1)]
     onnx.save(helper.make_model(graph, opset_imports=opsets, ir_version=10), path)

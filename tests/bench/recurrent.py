@@ -57,7 +57,6 @@ def block_ms(run: Callable[[], object]) -> float:
 
 def on_cpu(path: Path, shape: tuple[int, int, int], threads: int) -> tuple[float, float]:
     import onnxruntime
-
     import tensor_runtime
 
     options = onnxruntime.SessionOptions()

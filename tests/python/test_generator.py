@@ -85,13 +85,21 @@ def test_a_chat_remembers_and_keeps_text_as_text(folder):
 
 
 @pytest.mark.parametrize("rows", [1, 40])
-@pytest.mark.parametrize("dtype", [onnx.TensorProto.FLOAT16, onnx.TensorProto.BFLOAT16, onnx.TensorProto.FLOAT])
-def test_a_tied_table_is_held_once_and_as_narrow_as_it_came(onnx_bytes, device, dtype, rows):
+@pytest.mark.parametrize(
+    "dtype", [onnx.TensorProto.FLOAT16, onnx.TensorProto.BFLOAT16, onnx.TensorProto.FLOAT]
+)
+@pytest.mark.parametrize("by_rows", [True, False])
+def test_a_tied_table_is_held_once_and_as_narrow_as_it_came(
+    onnx_bytes, device, dtype, rows, by_rows
+):
     table = np.random.default_rng(0).integers(-4, 5, (701, 72))
-    stored = table.astype(onnx.helper.tensor_dtype_to_np_dtype(dtype))
+    stored = (table if by_rows else table.T).astype(onnx.helper.tensor_dtype_to_np_dtype(dtype))
     name = onnx.TensorProto.DataType.Name(dtype).lower()
     graph = f"g (int64[n] i) => (float[n,701] y) <{name}[1] w = {{0}}> {{"
-    graph += "e = Gather(w, i) t = Transpose(w) p = MatMul(e, t) y = Cast <to = 1> (p) }"
+    graph += "t = Transpose(w) e = Gather({}, i) p = MatMul(e, {})".format(
+        *"wt" if by_rows else "tw"
+    )
+    graph += "y = Cast <to = 1> (p) }"
     model = onnx.load_from_string(onnx_bytes(graph))
     model.graph.initializer[0].CopyFrom(onnx.numpy_helper.from_array(stored, "w"))
     executor = rt.Executor(rt.Model.load(model.SerializeToString()), device)

@@ -185,8 +185,15 @@ def test_a_pytorch_export_appends_in_place_without_a_full_mask(device, exported)
     state = [(*pair, 16) for pair in PAIRS]
     executor = rt.Executor(rt.Model.load(exported), device, state=state)
     (attention,) = (node for node in executor.placement() if node.op == "attention")
-    assert [tuple(operand.shape[1:3]) for operand in attention.inputs[1:4]] == [(2, 16), (2, 16), (1, 1)]
-    stateless, peer = rt.Executor(rt.Model.load(exported), device), Peer(exported, PAIRS, (2, 2, 0, 16))
+    assert [tuple(operand.shape[1:3]) for operand in attention.inputs[1:4]] == [
+        (2, 16),
+        (2, 16),
+        (1, 1),
+    ]
+    stateless, peer = (
+        rt.Executor(rt.Model.load(exported), device),
+        Peer(exported, PAIRS, (2, 2, 0, 16)),
+    )
     mask = np.ones((2, 16), np.int64)
     mask[1, :2] = 0  # Padding on the left, whose own rows see nothing.
     for tokens in (5, 1, 1, 3, 1):

@@ -19,5 +19,7 @@ def test_a_wav_file_is_transcribed(tmp_path):
     rate, samples = wavfile.read(speech)
     twice = np.concatenate([np.pad(samples, (0, 30 * rate - len(samples))), samples])
     wavfile.write(speech, rate, np.stack([twice, twice], 1).astype(np.float32) / 2**15)
-    text = subprocess.check_output([sys.executable, EXAMPLE / "transcribe.py", tmp_path, speech], text=True)
+    text = subprocess.check_output(
+        [sys.executable, EXAMPLE / "transcribe.py", tmp_path, speech], text=True
+    )
     assert text.splitlines() == [WORDS] * 2

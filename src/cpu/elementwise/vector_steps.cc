@@ -107,9 +107,11 @@ HWY_INLINE void MapRows(const StepArguments& step, Function function, Reader<In>
   for (int64_t row = 0; row < rows; ++row) {
     Out* out = static_cast<Out*>(step.out) + row * step.out_stride;
     (in.StartRow(row), ...);
-    int64_t i = 0;
-    for (; i + kLanes <= columns; i += kLanes) Write(function(in.Next()...), out + i);
-    if (i < columns) WriteFirst(function(in.Last(columns - i)...), out + i, columns - i);
+    // One call of the function serves the row's end too, which halves the code.
+    for (int64_t left = columns; left > 0; left -= kLanes, out += kLanes) {
+      const auto result = function((HWY_LIKELY(left >= kLanes) ? in.Next() : in.Last(left))...);
+      HWY_LIKELY(left >= kLanes) ? Write(result, out) : WriteFirst(result, out, left);
+    }
   }
 }
 

@@ -46,14 +46,14 @@ void CombineScalars(const void* source, const Taps& taps, int64_t columns, int64
 CombineFunction CombinerOf(ReduceKind kind, DType dtype, Target target) {
   using enum ReduceKind;
   return VisitArithmetic(dtype, [&]<typename T>(T) -> CombineFunction {
+    if (kind == kProduct) return CombineScalars<T, kProduct, ScalarProduct<T>>;
     if constexpr (std::is_same_v<T, float>) {
       const Microkernels& micro = MicrokernelsFor(target);
       if (kind == kMin || kind == kMax) return kind == kMin ? micro.min : micro.max;
-      return kind == kProduct ? micro.product : micro.sum;
+      return micro.sum;
     } else {
       if (kind == kMin) return CombineScalars<T, kMin, ScalarMin<T>>;
       if (kind == kMax) return CombineScalars<T, kMax, ScalarMax<T>>;
-      if (kind == kProduct) return CombineScalars<T, kProduct, ScalarProduct<T>>;
       return CombineScalars<T, kSum, ScalarSum<T>>;
     }
   });

@@ -153,9 +153,11 @@ DepthwiseFunction ChooseFunction(const DepthwiseLine& line) {
   }
   if (is(3, 1)) return ConvolveLine<3, 1, LaneUse::kWhole>;
   if (is(3, 2)) return ConvolveLine<3, 2, LaneUse::kWhole>;
-  if (is(5, 1)) return ConvolveLine<5, 1, LaneUse::kWhole>;
-  if (is(5, 2)) return ConvolveLine<5, 2, LaneUse::kWhole>;
-  if (is(7, 1)) return ConvolveLine<7, 1, LaneUse::kWhole>;
+  if constexpr (HWY_TARGET != HWY_SSE4) {
+    if (is(5, 1)) return ConvolveLine<5, 1, LaneUse::kWhole>;
+    if (is(5, 2)) return ConvolveLine<5, 2, LaneUse::kWhole>;
+    if (is(7, 1)) return ConvolveLine<7, 1, LaneUse::kWhole>;
+  }
   return ConvolveLine<1, 1, LaneUse::kWhole>;
 }
 

@@ -216,7 +216,8 @@ class Sums {
   static constexpr bool kIsFloat = std::is_same_v<Vector, Floats>;
 
   HWY_INLINE bool IsWhole(int vector) const {
-    return vector < kVectors - 1 || last_lanes_ == kLanes;
+    // With AVX-512 a mask costs nothing.
+    return vector < kVectors - 1 || (HWY_TARGET != HWY_AVX3 && last_lanes_ == kLanes);
   }
 
   HWY_INLINE Floats LoadPart(const float* row, int vector) const {

@@ -118,17 +118,6 @@ struct Summing {
   static HWY_INLINE float Across(Floats lanes) { return SumOf(lanes); }
 };
 
-struct Multiplying {
-  static constexpr float kIdentity = 1;
-  static HWY_INLINE Floats Join(Floats a, Floats b) { return Mul(a, b); }
-  static HWY_INLINE float Across(Floats lanes) {
-    HWY_ALIGN float factors[kLanes];
-    StoreAll(lanes, factors);
-    float product = 1;
-    for (float factor : factors) product *= factor;
-    return product;
-  }
-};
 
 struct Maximizing {
   static constexpr float kIdentity = -kInfinity;
@@ -416,7 +405,6 @@ constexpr Microkernels kMicrokernels = {
     .copy_rows = CopyRows,
     .transpose = Transpose,
     .sum = Combine<Summing>,
-    .product = Combine<Multiplying>,
     .min = Combine<Minimizing>,
     .max = Combine<Maximizing>,
     .softmax_row = SoftmaxRow,

@@ -73,7 +73,7 @@ struct Microkernels {
   /// Of any 4-byte elements. `from_row_stride` and `to_column_stride` are 1.
   CopyFunction transpose;
 
-  CombineFunction sum, product, min, max;
+  CombineFunction sum, min, max;
 
   void (*softmax_row)(const float* from, int64_t extent, bool log, float* to);
   /// Over `extent` rows that are `stride` apart, for each of `columns` columns.

@@ -30,8 +30,16 @@ HWY_INLINE Floats Splat(float value) { return hn::Set(FloatTag(), value); }
 HWY_INLINE Floats LoadAll(const float* from) { return hn::LoadU(FloatTag(), from); }
 HWY_INLINE void StoreAll(Floats values, float* to) { hn::StoreU(values, FloatTag(), to); }
 
+// SSE4 has no masks, and is too rare to deserve a copy of the branches wherever a row ends.
+#undef TENSORRT_PARTIAL
+#if HWY_TARGET == HWY_SSE4
+#define TENSORRT_PARTIAL [[maybe_unused]] static HWY_NOINLINE
+#else
+#define TENSORRT_PARTIAL HWY_INLINE
+#endif
+
 /// Reads only the first `count` lanes, from 1 to `kLanes`. The others are 0.
-HWY_INLINE Floats LoadFirst(const float* from, int64_t count) {
+TENSORRT_PARTIAL Floats LoadFirst(const float* from, int64_t count) {
   const FloatTag d;
 #if HWY_TARGET == HWY_AVX3
   return hn::MaskedLoad(hn::FirstN(d, count), d, from);
@@ -46,7 +54,7 @@ HWY_INLINE Floats LoadFirst(const float* from, int64_t count) {
 }
 
 /// Writes only the first `count` lanes, from 1 to `kLanes`.
-HWY_INLINE void StoreFirst(Floats values, float* to, int64_t count) {
+TENSORRT_PARTIAL void StoreFirst(Floats values, float* to, int64_t count) {
   const FloatTag d;
 #if HWY_TARGET == HWY_AVX3
   hn::BlendedStore(values, hn::FirstN(d, count), d, to);

@@ -16,7 +16,8 @@ namespace {
 using enum op::AttentionInput;
 
 Program SourceFor(const Call& call, const AttentionTile& tile) {
-  static constexpr const char* kFiles[] = {"attention", "attention_row", "attention_mma"};
+  static constexpr const char* kFiles[] = {"attention", "attention_row", "attention_mma",
+                                           "attention_mma"};
   const op::Attention& attention = *call.op.As<op::Attention>();
   Program source(kFiles[static_cast<int>(tile.kind)]);
   source.Tensor("q", call.inputs[0])
@@ -25,8 +26,9 @@ Program SourceFor(const Call& call, const AttentionTile& tile) {
       .Tensor("mask", DType::kFloat32, call.Has(kMask) ? call.inputs[kMask].format : Format{})
       .Tensor("output", call.outputs[0])
       .Define("ALIGNED", IsAligned(attention, 4));
-  if (tile.kind == AttentionTile::kMma) {
+  if (tile.kind >= AttentionTile::kMma) {
     return source.Define("QUERY_WARPS", tile.query_lanes / 8)
+        .Define("STEPS", tile.kind == AttentionTile::kStep)
         .Define("SPLITS", tile.Splits())
         .Define("KEYS", 4 * tile.keys)
         .Define("DEPTH_RUNS", attention.depth.Value() / 32)
@@ -86,6 +88,24 @@ void CoverRows(DispatchList& launch, const Program& source) {
     finish(PassOperands(launch.Add(source, "Join"), launch.call), tasks);
 }
 
+// Likewise for one query on tensor cores.
+void CoverStep(DispatchList& launch, const AttentionTile& tile) {
+  const op::Attention& attention = *launch.call.op.As<op::Attention>();
+  const int64_t key_heads = attention.key_heads.Value();
+  const int64_t tasks =
+      attention.batch.Value() * key_heads * CeilDiv(attention.heads.Value() / key_heads, 8);
+  const int64_t wanted =
+      tasks <= kArrivalCounts
+          ? CoresOf(launch.GetContext().Info()) / tasks
+          : 1;
+  const int64_t parts = std::max<int64_t>(
+      1, std::min({wanted, CeilDiv(op::MostKeysOf(launch.call), tile.Keys()), int64_t{32}}));
+  const int64_t scratch =
+      launch.ReserveScratch(parts > 1 ? tasks * parts * 32 * (tile.Depth() + 4) : 0);
+  launch.dispatches.front().Scratch(scratch).Arrivals().Cover({tasks * tile.Threads(), parts},
+                                                              {tile.Threads(), 1});
+}
+
 class AttentionKernel final : public VariedKernel {
  public:
   explicit AttentionKernel(const Context& context) : VariedKernel(context, {}) {}
@@ -111,6 +131,8 @@ class AttentionKernel final : public VariedKernel {
     const op::Attention& attention = *call.op.As<op::Attention>();
     if (tile.kind == AttentionTile::kRow) {
       CoverRows(launch, source);
+    } else if (tile.kind == AttentionTile::kStep) {
+      CoverStep(launch, tile);
     } else {
       const int64_t groups = attention.batch.Value() * attention.heads.Value() *
                              CeilDiv(attention.queries.Value(), tile.Queries());

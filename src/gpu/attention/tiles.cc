@@ -15,6 +15,7 @@ using Tiles = std::vector<AttentionTile>;
 constexpr int64_t kMaxRowQueries = 4;
 
 int LocalBytes(const AttentionTile& tile) {
+  if (tile.kind == AttentionTile::kStep) return 32 * tile.Splits() * (tile.Depth() + 5);
   if (tile.kind == AttentionTile::kMma) {
     return (tile.Threads() - 4 * tile.query_lanes) * (32 * tile.slices + 16);
   }
@@ -51,6 +52,9 @@ Tiles TensorCoreTiles(const DeviceInfo& info, const op::Attention& attention) {
                     : steps >= 4 && warps <= 8 * CoresOf(info) ? 1
                                                                : 2;
   std::rotate(tiles.begin(), tiles.begin() + first, tiles.end());
+  if (attention.queries.Value() == 1) {
+    tiles.insert(tiles.begin(), tile(1, 8))->kind = AttentionTile::kStep;
+  }
   return tiles;
 }
 
@@ -69,6 +73,7 @@ Tiles DesktopTiles(const DeviceInfo& info, const op::Attention& attention, bool 
 
 std::string AttentionTile::Name() const {
   if (kind == kRow) return "attention row";
+  if (kind == kStep) return fmt::format("attention step split {}", Splits());
   if (kind == kMma) return fmt::format("attention mma {} split {}", Queries(), Splits());
   return fmt::format("attention {}x{}x{} by {}x{}", Queries(), Keys(), Depth(), rows, keys);
 }
@@ -95,6 +100,9 @@ Tiles RankAttentionTiles(const DeviceInfo& info, const Call& call) {
   // For so few queries a tile has mostly idle rows, and takes the keys in many small steps.
   if (!info.is_cpu && queries <= kMaxRowQueries) add({{1, 1, 1, 1, 1, AttentionTile::kRow}});
   if (SuitsTensorCores(info, call)) add(TensorCoreTiles(info, attention));
+  std::stable_partition(tiles.begin(), tiles.end(), [](const AttentionTile& tile) {
+    return tile.kind == AttentionTile::kStep;
+  });
   if (ClassOf(info) == DeviceClass::kDesktop) add(DesktopTiles(info, attention, is_shallow));
   if (!info.is_cpu) add({{8, 8, queries > 8 ? 2 : 1, 4, is_shallow ? 1 : 2}, {4, 4, 2, 4, 2}});
   add({{1, 1, queries > 2 ? 4 : 1, 4, is_shallow ? 8 : 16}});

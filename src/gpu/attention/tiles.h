@@ -13,7 +13,7 @@ namespace tensorrt::gpu {
 /// The fields are those of attention.cl. The row kernel takes any work-group and ignores them. On
 /// tensor cores a warp is 8 query lanes by 4 lanes.
 struct AttentionTile {
-  enum Kind { kTiled, kRow, kMma };
+  enum Kind { kTiled, kRow, kMma, kStep };
 
   int query_lanes, lanes, rows, keys, slices;
   Kind kind = kTiled;
@@ -21,7 +21,7 @@ struct AttentionTile {
   int Threads() const { return query_lanes * lanes; }
   int Queries() const { return rows * query_lanes; }
   int Keys() const { return keys * lanes; }
-  int Splits() const { return kind == kMma ? lanes / 4 : 1; }
+  int Splits() const { return kind >= kMma ? lanes / 4 : 1; }
 
   /// Of the values that one work-group sums.
   int Depth() const { return 4 * slices * lanes / Splits(); }

@@ -36,7 +36,7 @@ struct Sizes {
 
 /// The fields are those of the kernels. A gate's two matrices share a work-group's columns.
 struct Variant {
-  enum Kind { kStreamed, kTiled, kMma };
+  enum Kind { kStreamed, kTiled, kMma, kRow };
   Kind kind;
   int64_t threads;
   int64_t rows;     ///< Of a work-group.
@@ -44,7 +44,7 @@ struct Variant {
   int64_t splits;   ///< Among how many work-items, or warps, the depth is shared.
 
   std::string Name() const {
-    constexpr const char* kNames[] = {"streamed", "tiled", "mma"};
+    constexpr const char* kNames[] = {"streamed", "tiled", "mma", "row"};
     return fmt::format("blocks {} {}x{} split {} of {}", kNames[kind], rows, columns, splits,
                        threads);
   }
@@ -52,7 +52,8 @@ struct Variant {
     return CeilDiv(sizes.rows, rows) * CeilDiv(sizes.columns * sizes.Matrices(), columns);
   }
   int64_t LocalBytes(const Sizes& sizes) const {
-    if (kind == kMma) return (splits - 1) * rows * columns * 4;
+    if (kind == kMma) return 256 * splits * rows;
+    if (kind == kRow) return 17 * threads + 4 * splits * (columns + 1);
     if (kind == kTiled) return 4 * (rows * (sizes.Chunk() + 4) + sizes.Chunk() * columns);
     return 4 * (rows * ((splits + 1) * std::max(sizes.Chunk(), columns) + threads + 16) +
                 std::max(threads, rows * columns));
@@ -79,10 +80,19 @@ void AddStreamed(const DeviceInfo& info, const Sizes& sizes, int64_t threads,
     std::swap(variants[first], variants.back());
 }
 
+void AddRow(const DeviceInfo& info, const Sizes& sizes, std::vector<Variant>& variants) {
+  // Fewer warps and more columns waste less on each work-group, while those still fill the device.
+  const int64_t most_warps = sizes.columns >= 256 * CoresOf(info) ? 4 : 8;
+  const int64_t warps = std::clamp<int64_t>(CeilDiv(sizes.depth, 256), 1, most_warps);
+  const Variant wide{Variant::kRow, 32 * warps, 1, 32, warps};
+  if (wide.Groups(sizes) >= CoresOf(info)) variants.push_back(wide);
+  variants.push_back({Variant::kRow, 32 * warps, 1, 16, warps});
+}
+
 void AddMma(const DeviceInfo& info, const Sizes& sizes, std::vector<Variant>& variants) {
   const Variant tall{Variant::kMma, 128, 128, 128, 1};
   const Variant split{Variant::kMma, 256, 64, 128, 2};
-  const Variant low{Variant::kMma, 512, 16, 128, 4};
+  const Variant low{Variant::kMma, 256, 16, 128, 2};
   if (sizes.rows <= 32) {
     variants.insert(variants.end(), {low, split});
   } else if (tall.Groups(sizes) >= CoresOf(info) * 3 / 2 && sizes.rows > 64) {
@@ -161,6 +171,7 @@ class BlocksKernel final : public VariedKernel {
     const DeviceInfo& info = context_.Info();
     const bool is_desktop = ClassOf(info) == DeviceClass::kDesktop;
     std::vector<Variant> variants;
+    if (sizes.rows == 1 && suits_tensor_cores_) AddRow(info, sizes, variants);
     if (sizes.rows > 4 && suits_tensor_cores_) AddMma(info, sizes, variants);
     if (sizes.rows > 8 && !info.is_cpu) {
       const Variant large{Variant::kTiled, 256, 128, 128, 1};
@@ -181,7 +192,8 @@ class BlocksKernel final : public VariedKernel {
   }
 
   static Program SourceFor(const Call& call, const Variant& variant) {
-    static constexpr const char* kFiles[] = {"blocks_streamed", "blocks_tiled", "blocks_mma"};
+    static constexpr const char* kFiles[] = {"blocks_streamed", "blocks_tiled", "blocks_mma",
+                                             "blocks_row"};
     const Sizes sizes(call);
     const FusedBlocks& fused = sizes.fused;
     Expr result = fused.gate.Empty() ? fused.product.activation : fused.gate;
@@ -192,6 +204,7 @@ class BlocksKernel final : public VariedKernel {
                 call.Has(op::kResidual) ? call.inputs[op::kResidual].format : Format{})
         .Tensor("output", call.outputs[0])
         .Function("Result", result, std::array{DType::kFloat32, DType::kFloat32})
+
         .Define("BITS", fused.product.bits)
         .Define("BLOCK", fused.product.block_size)
         .Define("MATRICES", sizes.Matrices())

@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from ._executor import Executor
 
 
-
 @dataclass(frozen=True)
 class ImageInput:
     """Makes a float32 [N, 3, H, W] input take uint8 frames: [N, H, W, channels], or

@@ -2,9 +2,13 @@
 // A warp takes 16 queries through every SPLITS-th step of KEYS keys, and a work-group has
 // QUERY_WARPS such teams. The depths are DEPTH_RUNS and VALUE_RUNS runs of 32.
 //
+// If it STEPS, there is one query, and a warp's rows are up to eight heads that share their keys.
+// The second axis of the grid then splits the keys further.
+//
 // As in product_mma.cl, a lane takes neighbouring elements of a row whatever their place in the
 // instruction, so operands go straight from memory into registers, and scores stay there.
 
+#include "arrivals.cl"
 #include "attention_operands.cl"
 #include "tensor_cores.cl"
 
@@ -81,14 +85,46 @@ INLINE void JoinSplits(Progress* progress, int split, local float4 (*others)[SUM
   }
 }
 
+// A head's results over some keys are its sums, and then its highest score and its total.
+#define SLICES (8 * VALUE_RUNS)
+#define JOIN_RESULTS(results, count, slice)                                        \
+  float4 sum = (float4)(0.0f);                                                     \
+  float highest = -INFINITY, total = 0.0f;                                         \
+  _Pragma("unroll 8") for (int other = 0; other < (count); ++other) {              \
+    const float4 summary = (results)[other * 8 * (SLICES + 1) + SLICES];           \
+    const float high = fmax(highest, summary.x);                                   \
+    const float2 factors = native_exp((float2)(highest, summary.x) - BaseOf(high)); \
+    sum = sum * factors.x + (results)[other * 8 * (SLICES + 1) + (slice)] * factors.y; \
+    total = total * factors.x + summary.y * factors.y;                             \
+    highest = high;                                                                \
+  }
+
+#if STEPS
+FIXED_GROUP_KERNEL Attention(ATTENTION_OPERANDS, BUFFER(float4, parts), global int* arrivals) {
+#else
 FIXED_GROUP_KERNEL Attention(ATTENTION_OPERANDS) {
+#endif
   const int heads = sizes.s0, queries = sizes.s2;
   const uint id = get_local_id(0), group = get_group_id(0);
   const int row = id % 32 / 4, quarter = id % 4;
   const int query_warp = id / 32 % QUERY_WARPS, split = id / (32 * QUERY_WARPS);
+  #if STEPS
+  const uint octets = (sizes.s1 + 7) / 8, key_head = group / octets;
+  const int first_head = key_head * sizes.s1 + group % octets * 8;
+  const int own_heads = min(8, sizes.s1 - (int)(group % octets) * 8);
+  const int batch = (uint)first_head / heads, head = first_head - batch * heads + min(row, own_heads - 1);
+  const int2 own = (int2)(0);
+  const int part = get_group_id(1), part_count = get_num_groups(1);
+  const Span span = SPAN_OF(batch, 0, 1);
+  const int busy = clamp((span.end - span.begin + SPLITS * KEYS - 1) / (SPLITS * KEYS), 1, part_count);
+  if (part >= busy) return;
+#else
   const uint query_tiles = (queries + 16 * QUERY_WARPS - 1) / (16 * QUERY_WARPS);
   const int head = group / query_tiles % heads, batch = group / query_tiles / heads;
   const int2 own = (int)(group % query_tiles * QUERY_WARPS + query_warp) * 16 + row + (int2)(0, 8);
+  const int part = 0, part_count = 1;
+  const Span span = SPAN_OF(batch, own.x - row, 16);
+#endif
 
   const int2 read = min(own, (int2)(queries - 1));
   const int2 q_rows = StartOf(q_view, batch, head) + read * q_view.w + 8 * quarter;
@@ -96,7 +132,6 @@ FIXED_GROUP_KERNEL Attention(ATTENTION_OPERANDS) {
   global const half* k_start = DATA(k) + StartOf(k_view, batch, head / sizes.s1) + 8 * quarter;
   global const half* v_start = DATA(v) + StartOf(v_view, batch, head / sizes.s1) + 4 * row;
 
-  const Span span = SPAN_OF(batch, own.x - row, 16);
   const int keys = span.end;
 
   uint4 upper[DEPTH_RUNS], lower[DEPTH_RUNS];
@@ -108,7 +143,8 @@ FIXED_GROUP_KERNEL Attention(ATTENTION_OPERANDS) {
 
   Progress progress = {(float2)(-INFINITY), (float2)(0.0f), {(float4)(0.0f)}};
 #pragma unroll 1
-  for (int first_key = span.begin + split * KEYS; first_key < keys; first_key += SPLITS * KEYS) {
+  for (int first_key = span.begin + (part * SPLITS + split) * KEYS; first_key < keys;
+       first_key += part_count * SPLITS * KEYS) {
     uint4 key_rows[KEY_OCTETS][DEPTH_RUNS];
 #pragma unroll
     for (int slot = 0; slot < KEY_OCTETS * DEPTH_RUNS; ++slot) {
@@ -151,13 +187,40 @@ FIXED_GROUP_KERNEL Attention(ATTENTION_OPERANDS) {
     Absorb(&progress, scores, values);
   }
 
-#if SPLITS > 1
+#if SPLITS > 1 && !STEPS
   local float4 others[QUERY_WARPS][SPLITS - 1][SUMS + 1][32];
   JoinSplits(&progress, split, others[query_warp]);
   if (split > 0) return;
 #endif
   float2 totals = progress.totals + OfNeighbour(progress.totals, 1);
   totals += OfNeighbour(totals, 2);
+  #if STEPS
+  local float4 results[SPLITS * 8][SLICES + 1];
+  local int is_last;
+  _Pragma("unroll") for (int i = 0; i < SUMS; i += 4) {
+    const float16 sums = (float16)(progress.sums[i], progress.sums[i + 1], progress.sums[i + 2], progress.sums[i + 3]);
+    results[id / 4][2 * (i + quarter)] = sums.s048c;
+    results[id / 4][2 * (i + quarter) + 1] = sums.s159d;
+  }
+  results[id / 4][SLICES] = (float4)(progress.highest.x, totals.x, 0, 0);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  global float4* all_parts = DATA_AS(float4, parts) + group * part_count * 8 * (SLICES + 1);
+  for (int i = id; i < own_heads * SLICES; i += THREADS) {
+    JOIN_RESULTS((local float4*)results + i / SLICES * (SLICES + 1), SPLITS, i % SLICES)
+    if (busy == 1) {
+      STORE4(output, 4 * (first_head * SLICES + i), Average(sum, ReciprocalOf(total, sizes)));
+    } else {
+      global float4* to = all_parts + (part * 8 + i / SLICES) * (SLICES + 1);
+      to[i % SLICES] = sum;
+      to[SLICES] = (float4)(highest, total, 0, 0);
+    }
+  }
+  if (busy == 1 || !ArrivesLast(arrivals + group, busy, &is_last)) return;
+  for (int i = id; i < own_heads * SLICES; i += THREADS) {
+    JOIN_RESULTS(all_parts + i / SLICES * (SLICES + 1), busy, i % SLICES)
+    STORE4(output, 4 * (first_head * SLICES + i), Average(sum, ReciprocalOf(total, sizes)));
+  }
+#else
   const float2 factors = (float2)(ReciprocalOf(totals.x, sizes), ReciprocalOf(totals.y, sizes));
   const int2 starts = ((batch * queries + own) * heads + head) * 32 * VALUE_RUNS + 8 * quarter;
 #pragma unroll
@@ -173,4 +236,5 @@ FIXED_GROUP_KERNEL Attention(ATTENTION_OPERANDS) {
       STORE4(output, starts.y + 32 * run + 4, Average(sums.s37bf, factors.y));
     }
   }
+#endif
 }

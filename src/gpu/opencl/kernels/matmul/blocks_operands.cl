@@ -75,12 +75,14 @@ INLINE float4 FloatsAt(global const float* from, int first, int count) {
 
 #define NORM_FACTOR(squares) (NORMALIZES ? rsqrt((squares) / sizes.z + epsilon) : 1.0f)
 
-// Stores up to four results from `column` on, which is a multiple of 4.
-#define FINISH_QUAD(row, column, first, second)                                            \
-  if ((row) < sizes.x && (column) < sizes.y) {                                             \
-    const int place = (row) * sizes.y + (column), left = sizes.y - (column);               \
-    float4 total = (first);                                                                \
-    if (HAS_BIAS) total += FloatsAt(DATA_AS(const float, bias), column, sizes.y);          \
-    if (HAS_RESIDUAL) total += LOAD_QUAD(residual, place, 1, left, 0.0f);                  \
-    STORE_QUAD(output, place, 1, left, Result4(total, second));                            \
+// These take up to four results from `column` on, which is a multiple of 4.
+#define IS_INSIDE(row, column) ((row) < sizes.x && (column) < sizes.y)
+#define ADDEND_QUAD(row, column)                                                             \
+  ((HAS_BIAS ? FloatsAt(DATA_AS(const float, bias), column, sizes.y) : (float4)(0.0f)) +     \
+   (HAS_RESIDUAL && IS_INSIDE(row, column)                                                   \
+        ? LOAD_QUAD(residual, (row) * sizes.y + (column), 1, sizes.y - (column), 0.0f)       \
+        : (float4)(0.0f)))
+#define FINISH_QUAD(row, column, first, second)                                                  \
+  if (IS_INSIDE(row, column)) {                                                                  \
+    STORE_QUAD(output, (row) * sizes.y + (column), 1, sizes.y - (column), Result4(first, second)); \
   }

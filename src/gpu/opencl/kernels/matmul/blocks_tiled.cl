@@ -63,8 +63,8 @@ FIXED_GROUP_KERNEL Product(DATA_OPERANDS, OTHER_OPERANDS) {
     for (int quad = 0; quad < QUADS * NORMALIZES; ++quad) square_sum += data_tile[row][quad].x;
     const float factor = NORM_FACTOR(square_sum);
     UNROLL_ON_GPU for (int side = 0; side < 2 / MATRICES; ++side) {
-      FINISH_QUAD(first_row + row, first_column + 4 * (side * COLUMN_LANES + column_lane),
-                  sums[i][side] * factor, sums[i][1] * factor)
+      const int column = first_column + 4 * (side * COLUMN_LANES + column_lane);
+      FINISH_QUAD(first_row + row, column, sums[i][side] * factor + ADDEND_QUAD(first_row + row, column), sums[i][1] * factor)
     }
   }
 }

@@ -31,6 +31,9 @@ INLINE float2 OfNeighbour(float2 own, int distance) {
   return (float2)(x, y);
 }
 
+// Orders the local memory of one warp.
+INLINE void JoinWarp(void) { __asm__ volatile("bar.warp.sync -1;" ::: "memory"); }
+
 INLINE uint ToHalves(float2 pair) {
   uint bits;
   __asm__("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(bits) : "f"(pair.y), "f"(pair.x));
