@@ -330,8 +330,9 @@ void MultiplyPanel(const PanelProduct& product) {
   const Tile* tiles = &kTiles[(CeilDiv(product.columns, kLanes) - 1) * Math::kRows];
   const int64_t rows = product.data.count;
   const int64_t count = CeilDiv(rows, Math::kRows);
-  if (HWY_TARGET == HWY_AVX2 && rows == 1 && product.data.table == nullptr &&
-      product.columns > (kTileVectors - 1) * kLanes) {
+  constexpr bool kIsWideFloat = HWY_TARGET == HWY_AVX3 && std::is_same_v<Math, FloatMath>;
+  if ((HWY_TARGET == HWY_AVX2 || (kIsWideFloat && product.data.depth >= 384)) && rows == 1 &&
+      product.data.table == nullptr && product.columns > (kTileVectors - 1) * kLanes) {
     return MultiplyRow<Math>(product);
   }
 
