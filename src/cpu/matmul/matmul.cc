@@ -129,10 +129,7 @@ class MatMulLaunch final : public ProductLaunch {
                                (!plan.packed && !kernel_.is_integer &&
                                 (pairs_.batches > 1 || pairs_.data.rows.extent < kRowsToPackWhole ||
                                  pairs_.weights.matrices.stride > kMostWeightsToPackWhole)),
-               .max_steps = !op::HasNarrowWeights(call) ? 0
-                            : plan.packed && pairs_.data.rows.extent <= kernel_.tile_rows
-                                ? kWidenedSteps
-                                : kMostWidenedSteps,
+               .max_steps = MostSteps(call),
                .spare_panels = op::HasNarrowWeights(call) && !plan.packed ? 1 : 0},
         weight_dtype_(call.inputs[op::kWeights].type.dtype),
         gemm_(shape_, plan, call, pool, scratch_) {
@@ -185,6 +182,16 @@ class MatMulLaunch final : public ProductLaunch {
 
  private:
   int64_t RowBytes() const { return shape_.depth * kWordBytes; }
+
+  int64_t MostSteps(const Call& call) const {
+    const int64_t rows = pairs_.data.rows.extent;
+    if (op::HasNarrowWeights(call))
+      return plan_.packed && rows <= kernel_.tile_rows ? kWidenedSteps : kMostWidenedSteps;
+    // Dot products read a table as it lies, and slices would break that stream.
+    const bool reads_table = call.inputs[op::kWeights].is_also_table && !plan_.packed && rows <= 2;
+    return reads_table ? std::min<int64_t>(RoundUp(pairs_.data.columns.extent, kMaxLanes), 8192)
+                       : 0;
+  }
 
   /// `buffer` has room for two panels.
   void MultiplyNarrow(PanelProduct& product, const PanelPosition& at, const Arguments& arguments,

@@ -34,6 +34,8 @@ HWY_INLINE void AddProducts(const float* const (&rows)[kRows],
   }
 }
 
+constexpr int64_t kStreamingFloats = 1536;
+
 /// Rows and columns past the end repeat the last one, and are not stored.
 template <int kRows, int kColumns>
 HWY_INLINE void DotTile(const PanelProduct& product, int64_t row, int64_t column) {
@@ -61,8 +63,10 @@ HWY_INLINE void DotTile(const PanelProduct& product, int64_t row, int64_t column
     }
     const int64_t first = segment * data.depth;
     int64_t k = 0;
-    for (; k + kLanes <= data.depth; k += kLanes)
+    for (; k + kLanes <= data.depth; k += kLanes) {
+      if (kRows * kColumns == 1) Prefetch(columns[0] + first + k + kStreamingFloats);
       AddProducts(rows, columns, k, first + k, kLanes, sums);
+    }
     if (k < data.depth) AddProducts(rows, columns, k, first + k, data.depth - k, sums);
   }
 
@@ -92,6 +96,11 @@ HWY_NOINLINE void DotTiles(const PanelProduct& product) {
 }
 
 void Dots(const PanelProduct& product) {
+  // A table comes from memory, fastest as one stream. Narrower vectors need more sums at a time.
+  if (kLanes >= 16 && product.data.count == 1 && product.data.depth >= 256 &&
+      product.columns > kDotColumns) {
+    return DotTiles<1, 1>(product);
+  }
   if (product.data.count < 3) return DotTiles<1, kDotColumns>(product);
   if (product.columns == 1) return DotTiles<6, 1>(product);
   if (product.columns == 2) return DotTiles<4, 2>(product);
