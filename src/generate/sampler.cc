@@ -3,34 +3,29 @@
 #include <tensorrt/error.h>
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 
 namespace tensorrt::generate {
 namespace {
 
-// An integer that orders floats, with NaNs beyond both infinities. Compilers vectorise its maximum.
-int32_t RankOf(float value) {
-  const auto bits = std::bit_cast<int32_t>(value);
-  return (bits & INT32_MAX) > 0x7f800000 ? INT32_MAX : bits ^ ((bits >> 31) & INT32_MAX);
-}
-
-// The first, among equals.
+// The first among equals, or a NaN.
 size_t Likeliest(std::span<const float> logits) {
-  constexpr size_t kRun = 256;
-  int32_t best = INT32_MIN;
-  size_t best_run = 0;
-  for (size_t first = 0; first + kRun <= logits.size(); first += kRun) {
-    int32_t highest = INT32_MIN;
-    for (size_t i = 0; i < kRun; ++i) highest = std::max(highest, RankOf(logits[first + i]));
-    if (highest > best) best = highest, best_run = first;
+  constexpr size_t kRun = 64;
+  size_t best = 0;
+  for (size_t first = 0; first < logits.size(); first += kRun) {
+    // Few runs hold a new best, and compilers vectorise this test.
+    if (first + kRun <= logits.size()) {
+      const float highest = logits[best];
+      int higher = 0;
+      for (size_t i = 0; i < kRun; ++i) higher += logits[first + i] <= highest ? 0 : 1;
+      if (higher == 0) continue;
+    }
+    for (size_t i = first; i < std::min(first + kRun, logits.size()); ++i) {
+      if (std::isnan(logits[i])) return i;
+      if (logits[i] > logits[best]) best = i;
+    }
   }
-  const auto best_from = [&](size_t first) {
-    const auto run = logits.subspan(first, std::min(kRun, logits.size() - first));
-    return first + (std::ranges::max_element(run, {}, RankOf) - run.begin());
-  };
-  const size_t early = best_from(best_run), late = best_from((logits.size() - 1) / kRun * kRun);
-  return RankOf(logits[late]) > RankOf(logits[early]) ? late : early;
+  return best;
 }
 
 }  // namespace
