@@ -1,6 +1,6 @@
 """Prints what is said in a WAV file, 30 seconds at a time.
 
-Usage: transcribe.py FOLDER FILE.wav [DEVICE], where export.py has written FOLDER.
+Usage: transcribe.py FOLDER FILE.wav [DEVICE], where get_model.py has written FOLDER.
 """
 
 import json
@@ -51,7 +51,7 @@ class Whisper:
             self.step(self.config["task_to_id"]["transcribe"])
         logits = self.step(self.config["no_timestamps_token_id"])
 
-        tokens, end = [], self.tokenizer.token_to_id("<|endoftext|>")
+        tokens, end = [], self.config["eos_token_id"]
         while self.decoder.state_length < CONTEXT:
             logits[self.config["suppress_tokens"]] = -np.inf
             if (token := int(logits[: end + 1].argmax())) == end:

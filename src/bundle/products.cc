@@ -215,16 +215,21 @@ std::string Write(const op::ConvTranspose& conv, KernelWriter& w) {
 }
 
 std::string Write(const op::Attention& attention, KernelWriter& w) {
-  const auto read = [&w](size_t input, const std::string& name, const op::HeadView& view) {
-    w.Read(input, name);
+  const auto locate = [&w](const std::string& name, const op::HeadView& view) {
     w.Set(name + "_offset", view.offset.Value());
     w.Set(name + "_batch", view.batch_stride.Value());
     w.Set(name + "_head", view.head_stride.Value());
     w.Set(name + "_row", view.row_stride.Value());
   };
-  read(0, "q", attention.q);
-  read(1, "k", attention.k);
-  read(2, "v", attention.v);
+  w.Read(op::kQueries, "q");
+  const char* widen = w.call.inputs[op::kKeys].type.dtype == DType::kFloat16 ? "FromHalf" : "";
+  w.Read(op::kKeys, "k");
+  w.Read(op::kValues, "v");
+  w.Set("k_element", fmt::format("{}(k[k_at + d])", widen));
+  w.Set("v_element", fmt::format("{}(v[v_at + d])", widen));
+  locate("q", attention.q);
+  locate("k", attention.k);
+  locate("v", attention.v);
   w.Set("batch", attention.batch.Value());
   w.Set("heads", attention.heads.Value());
   w.Set("heads_per_key", attention.heads.Value() / attention.key_heads.Value());

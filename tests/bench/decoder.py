@@ -135,7 +135,7 @@ def pytorch_ms(shape: Shape, kept: int, count: int) -> float:
             q, k = (t * cos + t.roll(shape.depth // 2, -1) * sin for t in (q, k))
             cache[0, :, :, kept:], cache[1, :, :, kept:] = k, v
             attended = functional.scaled_dot_product_attention(
-                q, *cache, is_causal=count > 1, enable_gqa=True
+                q, cache[0], cache[1], is_causal=count > 1, enable_gqa=True
             )
             x = x + attended.transpose(1, 2).flatten(2) @ merge.T
             gate, up = (norm(x) @ gate_and_up.T).chunk(2, -1)

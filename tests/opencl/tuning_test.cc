@@ -15,9 +15,7 @@ namespace {
 // One process's tuner, with a kernel of three variants.
 struct Session {
   Session(const std::string& folder, double seconds)
-      : options{.tune_seconds = seconds},
-        disk(folder, "a device"),
-        tuner(options, disk) {}
+      : options{.tune_seconds = seconds}, disk(folder, "a device"), tuner(options, disk) {}
 
   size_t Choose(const std::string& key, const std::vector<double>& times) {
     return tuner.Choose(key, variants, [&](size_t variant) {

@@ -14,7 +14,7 @@ WORDS = "Thank you for listening to this story."
 def test_a_wav_file_is_transcribed(tmp_path):
     speech = tmp_path / "speech.wav"
     subprocess.run(["espeak-ng", "-s140", "-ven-us", "-w", speech, WORDS], check=True)
-    subprocess.run([sys.executable, EXAMPLE / "export.py", tmp_path], check=True)
+    subprocess.run([sys.executable, EXAMPLE / "get_model.py", tmp_path], check=True)
     # As stereo floats, with the same words in a second window.
     rate, samples = wavfile.read(speech)
     twice = np.concatenate([np.pad(samples, (0, 30 * rate - len(samples))), samples])

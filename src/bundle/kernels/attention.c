@@ -16,12 +16,14 @@ static int $kernel($parameters) {
     const int64_t used = $end;
     const int64_t position = $first_position + query;
     for (int key = 0; key < $keys && key < used; ++key) {
-      const float* k_row = k + $k_offset + batch * $k_batch + key_head * $k_head + key * $k_row;
-      const float* v_row = v + $v_offset + batch * $v_batch + key_head * $v_head + key * $v_row;
+      const int k_at = $k_offset + batch * $k_batch + key_head * $k_head + key * $k_row;
+      const int v_at = $v_offset + batch * $v_batch + key_head * $v_head + key * $v_row;
       const float term = $mask;
       float score = $hidden_score;
       if (key - position <= $ahead && position - key <= $behind) {
-        score = term <= $replacing_mask ? term : $scale * Dot(q_row, k_row, $depth) + term;
+        float product = 0;
+        for (int d = 0; d < $depth; ++d) product += q_row[d] * $k_element;
+        score = term <= $replacing_mask ? term : $scale * product + term;
       }
       if (score == -INFINITY) continue;
       if (score > highest) {
@@ -31,7 +33,7 @@ static int $kernel($parameters) {
         highest = score;
       }
       const float weight = expf(score - highest);
-      for (int d = 0; d < $value_depth; ++d) sums[d] += weight * v_row[d];
+      for (int d = 0; d < $value_depth; ++d) sums[d] += weight * $v_element;
       total += weight;
     }
     const int is_zero = total == 0 ? $zeroes_masked_rows : $zeroes_nan_rows && total != total;

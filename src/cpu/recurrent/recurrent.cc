@@ -44,8 +44,7 @@ class RecurrentLaunch final : public ProductLaunch {
         RoundUp(columns_, kMaxLanes) + kMaxLanes;  // Keeps rows out of each other's cache sets.
     shares_steps_ =
         columns_ * width_ * kWordBytes > kCachedWeightBytes && pool.Threads() > directions_;
-    rows_per_task_ =
-        shares_steps_ ? batch_ : CeilDiv(batch_, CeilDiv(pool.Threads(), directions_));
+    rows_per_task_ = shares_steps_ ? batch_ : CeilDiv(batch_, CeilDiv(pool.Threads(), directions_));
     const int64_t bytes = CheckedMul(batch_, stride_ * kWordBytes);
     sums_ = scratch_.Add(bytes, directions_);
     if (layer_.cell == op::Cell::kGruResetFirst) candidates_ = scratch_.Add(bytes, directions_);

@@ -118,7 +118,6 @@ struct Summing {
   static HWY_INLINE float Across(Floats lanes) { return SumOf(lanes); }
 };
 
-
 struct Maximizing {
   static constexpr float kIdentity = -kInfinity;
   static HWY_INLINE Floats Join(Floats a, Floats b) { return Maximum(a, b); }

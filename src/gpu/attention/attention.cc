@@ -94,10 +94,7 @@ void CoverStep(DispatchList& launch, const AttentionTile& tile) {
   const int64_t key_heads = attention.key_heads.Value();
   const int64_t tasks =
       attention.batch.Value() * key_heads * CeilDiv(attention.heads.Value() / key_heads, 8);
-  const int64_t wanted =
-      tasks <= kArrivalCounts
-          ? CoresOf(launch.GetContext().Info()) / tasks
-          : 1;
+  const int64_t wanted = tasks <= kArrivalCounts ? CoresOf(launch.GetContext().Info()) / tasks : 1;
   const int64_t parts = std::max<int64_t>(
       1, std::min({wanted, CeilDiv(op::MostKeysOf(launch.call), tile.Keys()), int64_t{32}}));
   const int64_t scratch =

@@ -13,7 +13,6 @@ namespace {
 using Tiles = std::vector<AttentionTile>;
 
 constexpr int64_t kMaxRowQueries = 4;
-constexpr int64_t kRowLocalBytes = 4096;
 
 int LocalBytes(const AttentionTile& tile) {
   if (tile.kind == AttentionTile::kStep) return 32 * tile.Splits() * (tile.Depth() + 5);
@@ -99,8 +98,7 @@ Tiles RankAttentionTiles(const DeviceInfo& info, const Call& call) {
   Tiles tiles;
   const auto add = [&](const Tiles& more) { tiles.insert(tiles.end(), more.begin(), more.end()); };
   // For so few queries a tile has mostly idle rows, and takes the keys in many small steps.
-  if (!info.is_cpu && queries <= kMaxRowQueries && info.local_memory_bytes >= kRowLocalBytes)
-    add({{1, 1, 1, 1, 1, AttentionTile::kRow}});
+  if (!info.is_cpu && queries <= kMaxRowQueries) add({{1, 1, 1, 1, 1, AttentionTile::kRow}});
   if (SuitsTensorCores(info, call)) add(TensorCoreTiles(info, attention));
   std::stable_partition(tiles.begin(), tiles.end(), [](const AttentionTile& tile) {
     return tile.kind == AttentionTile::kStep;

@@ -4,6 +4,13 @@
 #include "graph/ops/operand_checks.h"
 
 namespace tensorrt::op {
+namespace {
+
+ValueId NumberOf(const Dim& value, GraphBuilder& b) {
+  return value.IsStatic() ? b.Number(value.Value(), DType::kInt64) : b.Add(DimValues{{value}}, {});
+}
+
+}  // namespace
 
 TensorType Infer(const Append& append, const Call& call) {
   CheckInputCount(call, 3, 3);
@@ -31,7 +38,7 @@ ValueIds Decompose(const Append& append, const Call& call, GraphBuilder& b) {
   const Dim per_batch = append.axis > 0 ? Product(std::span(shape).subspan(1, append.axis - 1)) : 1;
   const Dim inner = Product(std::span(shape).subspan(append.axis + 1));
   const auto as = [&](Dims view, ValueId id) { return b.Add(Reshape{std::move(view)}, {id}); };
-  const auto number = [&](const Dim& value) { return b.Add(DimValues{{value}}, {}); };
+  const auto number = [&](const Dim& value) { return NumberOf(value, b); };
 
   const ValueId ends = as({call.inputs[2].type.shape[0], 1, 1}, call.Input(2));
   ValueId places = b.Apply(kAdd, {b.Apply(kSub, {ends, number(count)}), b.Add(Iota{count}, {})});
@@ -107,8 +114,7 @@ ValueIds Decompose(const CacheHeads& step, const Call& call, GraphBuilder& b) {
     ValueId positions = call.Input(kPositions);
     if (positions == kNoValue) {
       const ValueId ends = as({call.inputs[kCacheEnds].type.shape[0], 1}, call.Input(kCacheEnds));
-      positions = b.Apply(
-          kAdd, {b.Apply(kSub, {ends, b.Add(DimValues{{rows}}, {})}), b.Add(Iota{rows}, {})});
+      positions = b.Apply(kAdd, {b.Apply(kSub, {ends, NumberOf(rows, b)}), b.Add(Iota{rows}, {})});
     }
     positions = as({call.Has(kPositions) ? batch : call.inputs[kCacheEnds].type.shape[0], rows, 1},
                    positions);

@@ -11,7 +11,8 @@
 #include "team.cl"
 
 // Loads that are in flight together. Those past the end repeat the last one, and are not used.
-#define AHEAD 16
+// Small groups mean little local memory.
+#define AHEAD (MAX_GROUP_SIZE < 64 ? 4 : 16)
 #define PLUS(a, b) ((a) + (b))
 #define BASE_OF(highest) select(highest, (float4)(0.0f), highest == -INFINITY)
 

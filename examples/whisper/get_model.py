@@ -1,6 +1,6 @@
 """Exports Whisper into a folder, as encoder.onnx and decoder.onnx with its tokenizer.
 
-Usage: export.py FOLDER [MODEL], where MODEL is on Hugging Face; by default openai/whisper-tiny.
+Usage: get_model.py FOLDER [MODEL], where MODEL is on Hugging Face; by default openai/whisper-tiny.
 """
 
 import sys
