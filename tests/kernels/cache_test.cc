@@ -1,5 +1,6 @@
 // Attention over a band of keys and a partly filled cache, and the writing of that cache.
 
+#include <fmt/core.h>
 #include <cmath>
 
 #include "device/host_array.h"

@@ -1,3 +1,4 @@
+#include <cmath>
 #include "kernels/harness.h"
 #include "support/arrays.h"
 

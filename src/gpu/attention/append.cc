@@ -53,7 +53,8 @@ void PlanCacheHeads(const Call& call, const Sources& sources, DispatchList& laun
   launch.name = "cache_heads";
   for (const size_t cache : {0, 1}) AddLengthen(sources[1], cache, 2, launch);
   Dispatch& dispatch = launch.Add(sources[0], "cache_heads");
-  for (size_t input = kCacheEnds; input < kInputCount; ++input) dispatch.Input(input);
+  for (size_t input = kCacheEnds; input < op::CacheHeads::kInputCount; ++input)
+    dispatch.Input(input);
   for (const size_t cache : {0, 1}) {
     dispatch.Output(cache);
     if (HasHalfCaches(call)) dispatch.Faults().Node();

@@ -1,5 +1,6 @@
 // Products with block-quantised weights, which stay as the model stores them.
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <bit>
 
