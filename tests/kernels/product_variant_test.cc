@@ -80,6 +80,7 @@ Cases VariantCases() {
             {},
             Constant(random.Array({13, 35}))},
            {"Mali"}, false);
+#ifdef TENSORRT_USE_OPENCL
   list.Add(
       "layer norm", gpu::NormalizedMatMul{},
       {random.Array({3, 23, 72}), Constant(random.Array({72, 132})), Constant(random.Array({132})),
@@ -88,6 +89,7 @@ Cases VariantCases() {
   list.Add("widest rms norm",
            gpu::NormalizedMatMul{{.activation = Relu()}, {.subtract_mean = false}},
            {random.Array({17, 8}), Constant(random.Array({8, 1024}))}, {"NVIDIA"});
+#endif
   for (int64_t depth : {28, 64, 72}) {
     list.Add("attention " + std::to_string(depth), Heads(70, 150, depth),
              {random.Array({70, 2 * depth}), random.Array({150, 2 * depth}),

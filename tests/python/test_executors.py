@@ -259,7 +259,7 @@ threading.Event().wait(0.05)
         (lambda m: rt.Model.load(DIGITS, limits={"nodes": 1}), ValueError, "max_nodes"),
         (lambda m: m.save_plan(DIGITS / "plan"), OSError, "plan"),
         (lambda m: rt.Executor(DIGITS), TypeError, "Model.load"),
-        (lambda m: rt.Executor(m, storage="image"), ValueError, "auto, buffer, texture"),
+        (lambda m: rt.Executor(m, storage="image"), ValueError, r"auto\|buffer\|texture"),
         (lambda m: rt.Executor(m, threads=-1), ValueError, "threads"),
         (lambda m: rt.Executor(m, precision="fp16"), NotImplementedError, "fp16"),
         (lambda m: rt.Executor(m).run(), ValueError, "'x' has not been set"),
