@@ -6,9 +6,9 @@ foreach(option USE_GENERATOR USE_OPENCL USE_RPC USE_TVM BUILD_SHARED_LIBS TENSOR
 endforeach()
 
 # Without the definition, fmt would bring in locales. Without the timestamp, ccache can store the
-# precompiled headers.
+# precompiled headers. Optimising at link time makes the download smaller.
 add_compile_definitions(FMT_STATIC_THOUSANDS_SEPARATOR=44)
-add_compile_options(-msimd128 -fwasm-exceptions -mbulk-memory -mnontrapping-fptoint
+add_compile_options(-flto -msimd128 -fwasm-exceptions -mbulk-memory -mnontrapping-fptoint
                     "SHELL:-Xclang -fno-pch-timestamp")
 add_link_options(-fwasm-exceptions)
 

@@ -98,7 +98,8 @@ export class Runtime {
 
   /** Downloads a model and loads it. In Node, `source` may be a path. */
   fetchModel(source: string | URL, options: LoadOptions & FetchOptions = {}): Promise<Model> {
-    return loadFrom(source, async (url) => this.loadModel(await download(url, options), options));
+    const { onProgress, signal, fetch, ...load } = options;
+    return loadFrom(source, async (url) => this.loadModel(await download(url, options), load));
   }
 
   /** Streams a tensor cache into tensors. `source` is its index, or its folder with a final "/". */
