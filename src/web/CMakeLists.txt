@@ -13,6 +13,9 @@ foreach(target IN LISTS targets ITEMS tensorrt_web_bindings)
   string(REPLACE "-Os" "-Oz" options "${options}")
   set_target_properties(${target} PROPERTIES COMPILE_OPTIONS "${options}" POSITION_INDEPENDENT_CODE OFF)
 endforeach()
+# The kernels stay out of the link-time optimisation, which is there for size.
+target_compile_options(tensorrt_cpu PRIVATE -fno-lto)
+
 # The npm package, unpacked.
 set(package ${PROJECT_BINARY_DIR}/package)
 configure_file(package.json.in ${package}/package.json @ONLY)
