@@ -147,9 +147,9 @@ tensorrt_status tensorrt_executor_save_state(const tensorrt_executor* executor,
     CheckStateCount(executor, count);
     std::fill_n(NotNull(arrays, "arrays"), count, nullptr);
     const std::map<std::string, NDArray> saved = executor->executor.SaveState();
+    if (saved.empty()) return;
     std::vector<std::unique_ptr<tensorrt_array>> handles(count);
     for (int i = 0; i < count; ++i) {
-      if (saved.empty()) return;
       handles[i] =
           std::make_unique<tensorrt_array>(tensorrt_array{saved.at(executor->state[i].input)});
     }
