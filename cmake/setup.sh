@@ -87,6 +87,17 @@ python_env() {
   cp "$wanted" "$installed"
 }
 
+# Makes WebGPU work without a GPU: lavapipe, and wgpu-native in $TENSORRT_WEBGPU_LIBRARY.
+webgpu_env() {
+  local folder=$cache/wgpu-0.33
+  need_packages mesa-vulkan-drivers
+  export TENSORRT_WEBGPU_LIBRARY=${TENSORRT_WEBGPU_LIBRARY:-$folder/wgpu/resources/libwgpu_native-release.so}
+  export XDG_RUNTIME_DIR=${XDG_RUNTIME_DIR:-$cache}  # Mesa complains without one.
+  [[ ! -f $TENSORRT_WEBGPU_LIBRARY ]] || return 0
+  need_packages python3-pip
+  python3 -m pip install --quiet --no-deps --target "$folder" 'wgpu==0.33.*'
+}
+
 # Sets $tvm_python to an interpreter with pytest and a TVM that still has Relay:
 # $TENSORRT_TVM_PYTHON, or an environment in the cache folder with tests/tvm/requirements.txt.
 relay_tvm_env() {

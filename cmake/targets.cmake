@@ -32,13 +32,18 @@ function(tensorrt_pack_relocations target)
   endif()
 endfunction()
 
-# Compiles the sources below src/<folder> as the target tensorrt_<folder>, a part of the library.
+# Compiles the sources below src/<folder>, but for the subfolders listed after WITHOUT, as a part of
+# the library. Its target is tensorrt_ and the folder's own name.
 # All but Debug builds optimise: for size, except where the time of a run goes, which is in a folder
 # marked HOT. The sources listed after EXCEPT are treated the other way.
 function(tensorrt_add_folder folder)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "HOT" "" "EXCEPT")
-  set(target tensorrt_${folder})
+  cmake_parse_arguments(PARSE_ARGV 1 arg "HOT" "" "EXCEPT;WITHOUT")
+  get_filename_component(name ${folder} NAME)
+  set(target tensorrt_${name})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${folder}/*.cc)
+  foreach(subfolder IN LISTS arg_WITHOUT)
+    list(FILTER sources EXCLUDE REGEX "/src/${folder}/${subfolder}/")
+  endforeach()
   add_library(${target} OBJECT ${sources})
   target_link_libraries(${target} PRIVATE tensorrt_internal_headers)
   target_compile_options(${target} PRIVATE -ffunction-sections -fdata-sections

@@ -50,11 +50,26 @@ if(USE_ONNX)
   target_include_directories(tensorrt_onnx SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 endif()
 
+if(USE_OPENCL OR USE_WEBGPU)
+  tensorrt_add_folder(gpu WITHOUT opencl webgpu EXCEPT matmul/weights.cc)
+endif()
+
+if(USE_WEBGPU)
+  # A browser has its own WebGPU, which web/ connects to.
+  if(EMSCRIPTEN)
+    set(not_in_browser native)
+  endif()
+  tensorrt_add_folder(gpu/webgpu WITHOUT ${not_in_browser})
+  file(GLOB_RECURSE webgpu_kernels CONFIGURE_DEPENDS gpu/webgpu/*.wgsl)
+  tensorrt_embed_files(webgpu COMPACT HEADER gpu/webgpu/wgsl/template.h NAMESPACE webgpu
+                       SOURCES ${webgpu_kernels})
+  set_property(SOURCE api/devices.cc api/prepare.cc PROPERTY COMPILE_DEFINITIONS TENSORRT_USE_WEBGPU)
+endif()
+
 if(USE_OPENCL)
-  tensorrt_add_folder(gpu EXCEPT matmul/weights.cc opencl/launch/bound_launch.cc
-                                      opencl/launch/command_queue.cc)
+  tensorrt_add_folder(gpu/opencl EXCEPT launch/bound_launch.cc launch/command_queue.cc)
   file(GLOB_RECURSE opencl_kernels CONFIGURE_DEPENDS gpu/opencl/*.cl)
-  tensorrt_embed_files(gpu COMPACT HEADER gpu/opencl/launch/embedded_files.h NAMESPACE opencl
+  tensorrt_embed_files(opencl COMPACT HEADER gpu/opencl/launch/embedded_files.h NAMESPACE opencl
                        SOURCES ${opencl_kernels} ${CMAKE_CURRENT_SOURCE_DIR}/gpu/matmul/product_geometry.h)
   target_link_libraries(tensorrt_internal_headers INTERFACE OpenCL::Headers)
   target_compile_definitions(tensorrt_internal_headers INTERFACE TENSORRT_USE_OPENCL
@@ -78,6 +93,7 @@ set_property(SOURCE api/library_info.cc PROPERTY COMPILE_DEFINITIONS
   TENSORRT_HAS_GENERATOR=$<BOOL:${USE_GENERATOR}>
   TENSORRT_HAS_ONNX=$<BOOL:${USE_ONNX}>
   TENSORRT_HAS_OPENCL=$<BOOL:${USE_OPENCL}>
+  TENSORRT_HAS_WEBGPU=$<BOOL:${USE_WEBGPU}>
   TENSORRT_HAS_RPC=$<BOOL:${USE_RPC}>
   TENSORRT_HAS_TVM=$<BOOL:${USE_TVM}>
   TENSORRT_HAS_HOST_PTR=$<BOOL:${USE_OPENCL_ENABLE_HOST_PTR}>

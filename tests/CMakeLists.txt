@@ -7,6 +7,7 @@ target_include_directories(tensorrt_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_D
 target_link_libraries(tensorrt_test_support PUBLIC tensorrt_static tensorrt_internal_headers
                                                    GTest::gmock)
 target_compile_options(tensorrt_test_support PRIVATE -O1)
+target_compile_definitions(tensorrt_test_support PUBLIC $<$<BOOL:${USE_WEBGPU}>:TENSORRT_USE_WEBGPU>)
 tensorrt_set_warnings(tensorrt_test_support)
 
 # Builds the sources in tests/<folder> as the program <folder>_test, which CTest runs as a whole

@@ -23,6 +23,7 @@ for suite in "$@"; do
 done
 
 need_build_packages ccache libgtest-dev libgmock-dev libonnx-testdata locales pkg-config
+webgpu_env
 configure -DTENSORRT_BUILD_TESTS=ON
 
 if [[ $# -eq 0 ]]; then

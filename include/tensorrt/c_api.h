@@ -11,9 +11,9 @@
  *   are being changed, serve one thread at a time.
  */
 
-#include <dlpack/dlpack.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <tensorrt/dlpack.h>
 #include <tensorrt/export.h>
 
 #ifdef __cplusplus
@@ -51,8 +51,9 @@ TENSORRT_API const char* tensorrt_last_error(void);
 /* Such as "0.1.0". */
 TENSORRT_API const char* tensorrt_version(void);
 
-/* The CPU, then the OpenCL devices with GPUs first. Writes the first `capacity` of the `count` that
- * there are; with a capacity of 0, `devices` may be null. Opens the OpenCL driver. */
+/* The CPU, the OpenCL devices and then the WebGPU ones, each with GPUs first. Writes the first
+ * `capacity` of the `count` that there are; with a capacity of 0, `devices` may be null. Opens
+ * their drivers. */
 TENSORRT_API tensorrt_status tensorrt_list_devices(DLDevice* devices, size_t capacity,
                                                    size_t* count);
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <dlpack/dlpack.h>
+#include <tensorrt/dlpack.h>
 #include <tensorrt/export.h>
 
 #include <string>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <dlpack/dlpack.h>
+#include <tensorrt/dlpack.h>
 #include <tensorrt/export.h>
 
 #include <cstddef>
@@ -23,7 +23,7 @@ struct DeviceAttributes {
   bool unified_memory = false;
   int compute_units = 0;
   size_t max_work_group_size = 0;
-  uint64_t memory_bytes = 0;
+  uint64_t memory_bytes = 0;  ///< 0 if the driver does not tell, as on WebGPU.
   uint64_t max_allocation_bytes = 0;
   int64_t max_texture_width = 0;  ///< In texels; 0 on a device without textures.
   int64_t max_texture_height = 0;
@@ -110,13 +110,14 @@ class TENSORRT_API DeviceAPI {
   virtual void TrimPools(DLDevice device);
 };
 
-/// The CPU, then the OpenCL devices with GPUs first. Opens the OpenCL driver.
+/// The CPU, the OpenCL devices and then the WebGPU ones, each with GPUs first. Opens their drivers.
 TENSORRT_API std::vector<DLDevice> ListDevices();
 
 /// Why there is no OpenCL device, or an empty string if there is one.
 TENSORRT_API std::string WhyOpenCLIsMissing();
+TENSORRT_API std::string WhyWebGPUIsMissing();
 
-/// "cpu", "opencl:0" and so on.
+/// "cpu", "opencl:0", "webgpu:0" and so on.
 TENSORRT_API std::string DeviceName(DLDevice device);
 
 /// The inverse of `DeviceName`; "opencl" means "opencl:0". Throws for any other text.

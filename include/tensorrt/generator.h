@@ -36,6 +36,11 @@ struct GeneratorOptions {
 
   /// A prompt runs so many tokens at a time, which bounds its memory.
   int64_t chunk = 512;
+
+  /// For a `Model` that is loaded already: the text of its genai_config.json and of its
+  /// generation_config.json, where it has them.
+  std::string genai_config{};
+  std::string generation_config{};
 };
 
 /// Continues sequences of token ids with a decoder from ONNX Runtime GenAI's builder or Optimum. It

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <dlpack/dlpack.h>
 #include <tensorrt/custom_kernel.h>
+#include <tensorrt/dlpack.h>
 #include <tensorrt/ndarray.h>
 
 #include <tensorrt/export.h>
@@ -40,6 +40,10 @@ struct ImageInput {
   std::array<float, 3> scale{1, 1, 1};
 };
 
+/// Gives the bytes of a file, by its name in the model, as an array on the CPU. The model shares
+/// that array, so it must not change afterwards.
+using ExternalDataSource = std::function<NDArray(const std::string& name)>;
+
 /// Applied before any pass runs. Fields are only ever appended.
 struct LoadOptions {
   /// Fixes the shapes of inputs, by name, and with them the named dimensions that they share.
@@ -69,11 +73,14 @@ struct LoadOptions {
   /// Uses a plan or a TVM library where it lies in its file, which starts sooner than a copy. Only
   /// for a file that nothing will write to or cut short, such as an Android asset.
   bool map_file = false;
+
+  /// Supplies the files of ONNX external data, in place of the model's folder.
+  ExternalDataSource external_data{};
 };
 
 enum class Precision {
   kFloat32,
-  kFloat16,  ///< Half storage with float accumulation, on OpenCL. Inputs and outputs stay float32.
+  kFloat16,  ///< Half storage with float accumulation, on a GPU. Inputs and outputs stay float32.
 };
 
 /// Where an OpenCL device keeps activations.
@@ -110,7 +117,7 @@ struct ExecutorOptions {
   ExecutorKind kind = ExecutorKind::kAuto;
   bool strict = false;      ///< Makes a node that would fall back to the CPU an error.
   std::string cache_dir{};  ///< Keeps OpenCL programs and tuning results; empty for no cache.
-  double tune_seconds = 0;  ///< Time to spend on measuring OpenCL kernel variants.
+  double tune_seconds = 0;  ///< Time to spend on measuring GPU kernel variants.
 
   /// The executor and its clones keep copies of these two. On the VM, runs report progress too.
   ProgressCallback progress{};

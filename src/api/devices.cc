@@ -6,6 +6,7 @@
 #include "device/dltensor.h"
 #include "device/host_device_api.h"
 #include "gpu/opencl/driver/device_api.h"
+#include "gpu/webgpu/backend.h"
 
 namespace tensorrt {
 namespace {
@@ -58,6 +59,12 @@ DeviceAPI* DeviceAPI::Get(DLDevice device) {
 #else
     Fail(ErrorCode::kDevice, "there is no device {}: {}", DeviceName(device), WhyOpenCLIsMissing());
 #endif
+  } else if (device.device_type == kDLWebGPU) {
+#ifdef TENSORRT_USE_WEBGPU
+    return &webgpu::GetDeviceAPI(device.device_id);
+#else
+    Fail(ErrorCode::kDevice, "there is no device {}: {}", DeviceName(device), WhyWebGPUIsMissing());
+#endif
   }
   Fail(ErrorCode::kDevice, "there is no device {}", DeviceName(device));
 }
@@ -75,7 +82,18 @@ std::vector<DLDevice> ListDevices() {
 #ifdef TENSORRT_USE_OPENCL
   for (int id = 0; id < opencl::DeviceCount(); ++id) devices.push_back({kDLOpenCL, id});
 #endif
+#ifdef TENSORRT_USE_WEBGPU
+  for (int id = 0; id < webgpu::DeviceCount(); ++id) devices.push_back({kDLWebGPU, id});
+#endif
   return devices;
+}
+
+std::string WhyWebGPUIsMissing() {
+#ifdef TENSORRT_USE_WEBGPU
+  return webgpu::WhyMissing();
+#else
+  return "the library was built with USE_WEBGPU off";
+#endif
 }
 
 std::string WhyOpenCLIsMissing() {

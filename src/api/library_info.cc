@@ -12,6 +12,7 @@ std::map<std::string, std::string> GetLibraryInfo() {
       {"USE_OPENCL", state(TENSORRT_HAS_OPENCL)},
       {"USE_OPENCL_ENABLE_HOST_PTR", state(TENSORRT_HAS_OPENCL && TENSORRT_HAS_HOST_PTR)},
       {"USE_OPENCL_LINK_LOADER", state(TENSORRT_HAS_OPENCL && TENSORRT_HAS_LINKED_LOADER)},
+      {"USE_WEBGPU", state(TENSORRT_HAS_WEBGPU)},
       {"USE_GENERATOR", state(TENSORRT_HAS_GENERATOR)},
       {"USE_RPC", state(TENSORRT_HAS_RPC)},
   };

@@ -80,6 +80,7 @@ struct Model::Impl {
   static Model Load(onnx::Source source, FileList files, const LoadOptions& options,
                     const std::shared_ptr<const void>& owner) {
     source.files_read = &files;
+    source.external_data = options.external_data;
     Content content = LoadContent(source, options, owner);
     if (!options.library.empty()) files.push_back(IdentifyFile(options.library));
     for (FileIdentity& file : weights::FilesOf(options.weights)) files.push_back(std::move(file));

@@ -47,7 +47,7 @@ std::vector<Row> TableOf(LoadOptions& o) {
 
 std::vector<Row> TableOf(ExecutorOptions& o) {
   return {
-      {"device", &o.device, "DEVICE", "Where to run: cpu, opencl or opencl:N"},
+      {"device", &o.device, "DEVICE", "Where to run: cpu, opencl, opencl:N, webgpu or webgpu:N"},
       {"threads", &o.threads, "N", "CPU threads; 0 takes all that are allowed", nullptr, 1024},
       {"precision", &o.precision, "fp32|fp16", "How a GPU stores floats"},
       {"storage", &o.storage, "auto|buffer|texture", "Where a GPU keeps activations"},

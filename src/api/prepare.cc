@@ -5,6 +5,7 @@
 #include "cpu/backend.h"
 #include "device/dltensor.h"
 #include "gpu/opencl/backend.h"
+#include "gpu/webgpu/backend.h"
 #include "runtime/graph_executor/graph_executor.h"
 #include "runtime/imported_code.h"
 #include "runtime/vm/virtual_machine.h"
@@ -18,6 +19,9 @@ std::shared_ptr<Backend> CreateDeviceBackend(const ExecutorOptions& options,
 #ifdef TENSORRT_USE_OPENCL
   if (options.device.device_type == kDLOpenCL) return opencl::CreateBackend(options, plan);
 #endif
+#ifdef TENSORRT_USE_WEBGPU
+  if (options.device.device_type == kDLWebGPU) return webgpu::CreateBackend(options, plan);
+#endif
   Fail(ErrorCode::kUnsupported, "device {} can hold tensors, but has no backend to run models",
        DeviceName(options.device));
 }
@@ -28,7 +32,8 @@ void CheckOptions(const ExecutorOptions& options) {
     Fail(ErrorCode::kUnsupported, "the CPU has no textures; choose an OpenCL device");
   }
   if (options.precision == Precision::kFloat16) {
-    Fail(ErrorCode::kUnsupported, "the CPU runs in fp32 only; fp16 needs an OpenCL device");
+    Fail(ErrorCode::kUnsupported,
+         "the CPU runs in fp32 only; fp16 needs an OpenCL or WebGPU device");
   }
 }
 

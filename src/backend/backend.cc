@@ -4,6 +4,14 @@
 
 namespace tensorrt {
 
+void Queue::Abandon() noexcept {
+  try {
+    Finish();
+  } catch (...) {
+    // The caller hears of the first failure only.
+  }
+}
+
 double Queue::Time(FunctionRef<void()> launches) {
   Finish();
   const auto start = std::chrono::steady_clock::now();

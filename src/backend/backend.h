@@ -53,6 +53,10 @@ class Recording {
   virtual void Replay() = 0;
 };
 
+/// Thrown where a browser would have to wait for its GPU. It is no failure: whatever catches it
+/// keeps its place, and goes on from there when the same call is made again.
+struct Suspension {};
+
 /// What external kernels keep for one queue, such as their workspaces.
 class ExternalState {
  public:
@@ -73,6 +77,8 @@ class Queue {
 
   /// Waits for all work, and throws what a kernel could not, such as an index out of range.
   virtual void Finish() {}
+  /// The same after a failure, which further errors would only hide.
+  virtual void Abandon() noexcept;
 
   /// Runs `launches` and waits; returns the microseconds that the device spent on them.
   virtual double Time(FunctionRef<void()> launches);
@@ -155,6 +161,8 @@ class Backend {
 
   /// What kernels need of an operand's address, in bytes, beyond the size of its elements.
   virtual int64_t Alignment() const { return 1; }
+  /// Whether a kernel is slower if it reads and writes parts of one buffer.
+  virtual bool PrefersSeparateBuffers() const { return false; }
 
   /// Why it has no kernel for the node, or an empty string. The node is then decomposed if it can
   /// be, and otherwise falls back to the CPU.

@@ -260,7 +260,7 @@ void AddCommands(CLI::App& app, Arguments& arguments) {
 
 std::optional<Arguments> ParseArguments(int argc, const char* const* argv) {
   Arguments arguments;
-  CLI::App app("Runs ONNX models on the CPU and on OpenCL devices.", "tensorrt");
+  CLI::App app("Runs ONNX models on the CPU, OpenCL and WebGPU.", "tensorrt");
   app.set_version_flag("--version", VersionText(), "Show the version and the build options");
   app.require_subcommand(0, 1);
   AddCommands(app, arguments);

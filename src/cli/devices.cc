@@ -25,9 +25,10 @@ Json ToJson(DLDevice device, const DeviceAttributes& attributes) {
 
 void Print(DLDevice device, const DeviceAttributes& attributes) {
   fmt::print("{}: {}\n", DeviceName(device), Printable(attributes.name));
-  Table rows{{"vendor", attributes.vendor},
-             {"compute units", std::to_string(attributes.compute_units)},
-             {"memory", BytesText(attributes.memory_bytes)}};
+  Table rows{
+      {"vendor", attributes.vendor},
+      {"compute units", std::to_string(attributes.compute_units)},
+      {"memory", attributes.memory_bytes > 0 ? BytesText(attributes.memory_bytes) : "not known"}};
   if (device.device_type != kDLCPU) {
     const std::string textures =
         fmt::format("up to {} x {}", attributes.max_texture_width, attributes.max_texture_height);
@@ -54,6 +55,10 @@ void Devices(const Arguments& arguments) {
   if (const std::string reason = WhyOpenCLIsMissing(); !reason.empty()) {
     report["opencl_missing"] = reason;
     if (!arguments.json) fmt::print("OpenCL is missing: {}\n", reason);
+  }
+  if (const std::string reason = WhyWebGPUIsMissing(); !reason.empty()) {
+    report["webgpu_missing"] = reason;
+    if (!arguments.json) fmt::print("WebGPU is missing: {}\n", reason);
   }
   if (arguments.json) fmt::print("{}", JsonText(report));
 }

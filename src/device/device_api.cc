@@ -53,11 +53,13 @@ void DeviceAPI::TrimPools(DLDevice) {}
 
 std::string DeviceName(DLDevice device) {
   if (SameDevice(device, kHost)) return "cpu";
-  switch (device.device_type) {
+  switch (static_cast<int>(device.device_type)) {
     case kDLCPU:
       return fmt::format("cpu:{}", device.device_id);
     case kDLOpenCL:
       return fmt::format("opencl:{}", device.device_id);
+    case kDLWebGPU:
+      return fmt::format("webgpu:{}", device.device_id);
     case kDLExtDev:
       return fmt::format("external:{}", device.device_id);
     default:
@@ -66,18 +68,17 @@ std::string DeviceName(DLDevice device) {
 }
 
 DLDevice ParseDevice(std::string_view name) {
-  constexpr std::string_view kNumbered = "opencl:";
   if (name == "cpu") return kHost;
-  if (name == "opencl") return {kDLOpenCL, 0};
-  if (name.starts_with(kNumbered)) {
-    int id = -1;
-    const char* end = name.data() + name.size();
-    if (std::from_chars(name.data() + kNumbered.size(), end, id).ptr == end && id >= 0) {
-      return {kDLOpenCL, id};
-    }
+  const std::string_view kind = name.substr(0, name.find(':'));
+  int id = kind == name ? 0 : -1;
+  const char* end = name.data() + name.size();
+  if ((kind == "opencl" || kind == "webgpu") &&
+      (kind == name || std::from_chars(name.data() + kind.size() + 1, end, id).ptr == end) &&
+      id >= 0) {
+    return {kind == "opencl" ? kDLOpenCL : kDLWebGPU, id};
   }
-  Fail(ErrorCode::kInvalidArgument, "unknown device {}; expected cpu, opencl or opencl:N",
-       Quoted(name));
+  Fail(ErrorCode::kInvalidArgument,
+       "unknown device {}; expected cpu, opencl, opencl:N, webgpu or webgpu:N", Quoted(name));
 }
 
 }  // namespace tensorrt

@@ -7,10 +7,6 @@
 using namespace tensorrt;
 using namespace tensorrt::c_api;
 
-struct tensorrt_generator {
-  Generator generator;
-};
-
 namespace {
 
 template <typename Handle>

@@ -4,14 +4,11 @@
 #include <tensorrt/error.h>
 
 #include <cmath>
-#include <filesystem>
-#include <fstream>
 #include <nlohmann/json.hpp>
 
 namespace tensorrt::generate {
 namespace {
 
-namespace fs = std::filesystem;
 using Json = nlohmann::json;
 
 // A part of a file, which knows its place for messages. What is missing or null keeps its default.
@@ -53,19 +50,15 @@ struct Part {
 };
 
 // Keeps the file's content in `json`.
-Part Open(const fs::path& path, Json& json) {
-  std::error_code error;
-  if (!fs::exists(path, error)) return {nullptr, {}};
-  std::ifstream file(path, std::ios::binary);
-  if (!file || fs::is_directory(path, error))
-    throw Error(ErrorCode::kIo, fmt::format("cannot read '{}'", path.string()));
+Part Parse(const ConfigFile& file, Json& json) {
+  if (!file.exists) return {nullptr, {}};
   try {
-    json = Json::parse(std::string(std::istreambuf_iterator<char>(file), {}));
+    json = Json::parse(file.text);
   } catch (const Json::exception& cause) {
     throw Error(ErrorCode::kInvalidModel,
-                fmt::format("'{}' is not JSON in UTF-8: {}", path.string(), cause.what()));
+                fmt::format("'{}' is not JSON in UTF-8: {}", file.name, cause.what()));
   }
-  return {&json, fmt::format("'{}':", path.string())};
+  return {&json, fmt::format("'{}':", file.name)};
 }
 
 void ReadSearch(const Part& search, Sampling& sampling) {
@@ -79,26 +72,12 @@ void ReadSearch(const Part& search, Sampling& sampling) {
   search["top_p"].Read(sampling.top_p);
 }
 
-fs::path FindModel(const fs::path& folder, const std::string& named) {
-  if (!named.empty()) return folder / named;
-  for (const char* name : {"model.onnx", "onnx/model.onnx", "decoder_model_merged.onnx",
-                           "onnx/decoder_model_merged.onnx"}) {
-    if (std::error_code error; fs::exists(folder / name, error)) return folder / name;
-  }
-  throw Error(
-      ErrorCode::kNotFound,
-      fmt::format("the folder '{}' has neither model.onnx nor genai_config.json", folder.string()));
-}
-
 }  // namespace
 
-Config ReadConfig(const std::string& path) {
-  std::error_code error;
-  const bool is_folder = fs::is_directory(path, error);
-  const fs::path folder = is_folder ? fs::path(path) : fs::path(path).parent_path();
+Config ParseConfig(const ConfigFile& genai_file, const ConfigFile& generation_file) {
   Json genai_content, generation_content;
-  const Part genai = Open(folder / "genai_config.json", genai_content);
-  const Part generation = Open(folder / "generation_config.json", generation_content);
+  const Part genai = Parse(genai_file, genai_content);
+  const Part generation = Parse(generation_file, generation_content);
 
   Config config;
   generation["eos_token_id"].Add(config.sampling.stop_tokens);
@@ -118,9 +97,7 @@ Config ReadConfig(const std::string& path) {
     inputs[fmt::format("past_{}", kind).c_str()].Read(input);
     outputs[fmt::format("present_{}", kind).c_str()].Read(output);
   }
-  std::string file;
-  decoder["filename"].Read(file);
-  config.model_path = is_folder ? FindModel(folder, file).string() : path;
+  decoder["filename"].Read(config.model_path);
   return config;
 }
 

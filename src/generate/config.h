@@ -21,6 +21,15 @@ struct Config {
   Sampling sampling{};
 };
 
+struct ConfigFile {
+  std::string name;
+  std::string text;
+  bool exists;
+};
+
+/// Leaves in `model_path` the file that they name, if any.
+Config ParseConfig(const ConfigFile& genai, const ConfigFile& generation);
+
 /// `path` is a model file or a folder.
 Config ReadConfig(const std::string& path);
 

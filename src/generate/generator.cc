@@ -60,7 +60,13 @@ Generator::Generator(const std::string& path, const GeneratorOptions& options) {
 }
 
 Generator::Generator(Model model, const GeneratorOptions& options)
-    : impl_(std::make_unique<Impl>(std::move(model), generate::Config{}, options)) {}
+    : impl_(std::make_unique<Impl>(
+          std::move(model),
+          generate::ParseConfig(
+              {"genai_config.json", options.genai_config, !options.genai_config.empty()},
+              {"generation_config.json", options.generation_config,
+               !options.generation_config.empty()}),
+          options)) {}
 
 Generator::Generator(Generator&&) noexcept = default;
 Generator& Generator::operator=(Generator&&) noexcept = default;

@@ -18,23 +18,19 @@ class GpuBackend final : public Backend {
 
   DLDevice Device() const override { return context_.GetDriver().Device(); }
 
-  // Kernels load four floats at once.
-  int64_t Alignment() const override { return 16; }
+  int64_t Alignment() const override { return context_.Info().offset_alignment; }
+  bool PrefersSeparateBuffers() const override { return context_.Info().max_bindings > 0; }
 
   std::string WhyUnsupported(const Call& call) const override {
     if (std::string why = WhyTooLarge(call); !why.empty()) return why;
+    if (std::string why = WhyTooManyBuffers(context_, call); !why.empty()) return why;
     return IsProduct(call.op) ? WhyProductUnsupported(context_, call)
                               : WhyGeneralUnsupported(context_, call);
   }
 
   std::optional<Call> Claim(std::span<const Call> group) const override {
-    if (std::optional<Call> blocks = JoinBlocks(group)) return blocks;
-    if (!IsChainOfTwo(group)) return std::nullopt;
-    if (std::optional<Call> pair = op::JoinPair(group[0], group[1])) {
-      return PairPaysOff(context_.Info(), *pair) ? pair : std::nullopt;
-    }
-    std::optional<Call> both = JoinNorm(group[0], group[1]);
-    return both && NormPaysOff(context_.Info(), *both) ? both : std::nullopt;
+    std::optional<Call> joined = Join(group);
+    return joined && WhyTooManyBuffers(context_, *joined).empty() ? joined : std::nullopt;
   }
 
   FormatChoice ChooseFormats(const Call& call, Readers readers) const override {
@@ -52,6 +48,16 @@ class GpuBackend final : public Backend {
   int ProgramsCompiled() const override { return context_.GetDriver().ProgramsCompiled(); }
 
  private:
+  std::optional<Call> Join(std::span<const Call> group) const {
+    if (std::optional<Call> blocks = JoinBlocks(group)) return blocks;
+    if (!IsChainOfTwo(group)) return std::nullopt;
+    if (std::optional<Call> pair = op::JoinPair(group[0], group[1])) {
+      return PairPaysOff(context_.Info(), *pair) ? pair : std::nullopt;
+    }
+    std::optional<Call> both = JoinNorm(group[0], group[1]);
+    return both && NormPaysOff(context_.Info(), *both) ? both : std::nullopt;
+  }
+
   Context context_;
 };
 

@@ -24,6 +24,12 @@ struct DeviceInfo {
   int64_t max_allocation_bytes = 0;
   int64_t max_image_width = 0;  ///< 0 on a device without images.
   int64_t max_image_height = 0;
+  int64_t offset_alignment = 16;  ///< Of operands in a buffer. Kernels load four floats at once.
+
+  /// Where a kernel binds only so many buffers of so many bytes, each to read or else to write.
+  /// Both are 0 where it does not.
+  int64_t max_bindings = 0;
+  int64_t max_binding_bytes = 0;
 };
 
 }  // namespace tensorrt::gpu

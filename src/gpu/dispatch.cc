@@ -27,6 +27,26 @@ std::string WhyTooLarge(const Call& call) {
   return {};
 }
 
+std::string WhyTooManyBuffers(const Context& context, const Call& call) {
+  const DeviceInfo& info = context.Info();
+  // A Concat takes its inputs a few at a time.
+  if (info.max_bindings == 0 || call.op.Is<op::Concat>()) return {};
+  // One is for the scratch or the faults, which a product in float does without.
+  int64_t count = call.op.Activation() == nullptr || context.Formats().WantsHalf();
+  for (const auto& operands :
+       {std::span(call.inputs).subspan(call.op.TiedInputs()), std::span(call.outputs)}) {
+    for (const Operand& operand : operands) {
+      if (!operand.present) continue;
+      count += IsStatic(operand.type.shape)
+                   ? CeilDiv(StoredBytes(operand.type, {}).Value(), info.max_binding_bytes)
+                   : 1;
+    }
+  }
+  if (count <= info.max_bindings) return {};
+  return fmt::format("its tensors take {} bindings, and a kernel of this device has {}", count,
+                     info.max_bindings);
+}
+
 Dispatch& Dispatch::Add(const Argument& argument) {
   arguments.push_back(argument);
   return *this;
@@ -99,7 +119,8 @@ Dispatch& DispatchList::Add(const Program& program, std::string_view function) {
 }
 
 int64_t DispatchList::ReserveScratch(int64_t bytes) {
-  return std::exchange(scratch_bytes, CheckedAdd(scratch_bytes, RoundUp(bytes, 64)));
+  if (bytes == 0) return int64_t{1} << 62;
+  return std::exchange(scratch_bytes, CheckedAdd(scratch_bytes, RoundUp(bytes, kScratchAlignment)));
 }
 
 }  // namespace tensorrt::gpu

@@ -17,6 +17,8 @@ namespace tensorrt::gpu {
 
 /// Kernels index with 32 bits. Says which tensor is too large for that, or gives an empty string.
 std::string WhyTooLarge(const Call& call);
+/// Likewise if its kernels would bind more buffers than the device allows.
+std::string WhyTooManyBuffers(const Context& context, const Call& call);
 
 /// Work-items in all, and in one work-group.
 struct Grid {
@@ -36,6 +38,13 @@ struct Argument {
     kArrivals,  ///< The queue's `kArrivalCounts` ints, which are zero between launches.
   };
 
+  /// Of an input, an output or the scratch. Past the last operand it is null.
+  Buffer In(const Arguments& arguments) const {
+    if (kind == kScratch) return {arguments.scratch.data, arguments.scratch.offset + index};
+    const auto operands = kind == kInput ? arguments.inputs : arguments.outputs;
+    return index < operands.size() ? operands[index] : Buffer{};
+  }
+
   Kind kind;
   bool is_texture = false;  ///< Other operands are a buffer and a byte offset.
   size_t index = 0;         ///< Of an operand; or the first byte, in the scratch or the uniforms.
@@ -43,6 +52,7 @@ struct Argument {
 };
 
 inline constexpr int64_t kArrivalCounts = 1024;
+inline constexpr int64_t kScratchAlignment = 256;
 
 /// One function with its arguments, in its own order, and its grid.
 ///
@@ -126,10 +136,12 @@ class DispatchList {
   std::deque<Dispatch> dispatches;
   std::string name;  ///< By default that of the first function.
   int64_t scratch_bytes = 0;
+  int64_t packed_weight_bytes =
+      0;  ///< Of a product whose weights are not as `call` describes them.
 
   Dispatch& Add(const Program& program, std::string_view function);
 
-  /// Returns the offset of `bytes` more scratch, which is aligned to 64 bytes.
+  /// Returns the offset of `bytes` more scratch, or for no bytes one that lies past all of it.
   int64_t ReserveScratch(int64_t bytes);
 
   const Context& GetContext() const { return context_; }

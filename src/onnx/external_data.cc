@@ -4,6 +4,8 @@
 
 #include "base/error.h"
 #include "base/foreign_file.h"
+#include "device/dltensor.h"
+#include "device/host_array.h"
 
 namespace tensorrt::onnx {
 namespace {
@@ -35,7 +37,8 @@ bool StaysBelow(std::string_view location) {
 
 std::string ExternalData::Resolve(std::string_view location) const {
   if (model_path_.empty()) {
-    Fail(ErrorCode::kUnsupported, "its data is in the file {}, so the model must be loaded by path",
+    Fail(ErrorCode::kUnsupported,
+         "its data is in the file {}, so the model must be loaded by path, or be given that file",
          Quoted(location));
   }
   if (StaysBelow(location)) {
@@ -52,6 +55,23 @@ std::string ExternalData::Resolve(std::string_view location) const {
   }
   Fail(ErrorCode::kInvalidModel, "the external data file {} is outside the model's folder",
        Quoted(location));
+}
+
+NDArray ExternalData::Supplied(std::string_view location) {
+  if (!source_) return {};
+  if (const auto found = supplied_.find(location); found != supplied_.end()) return found->second;
+  if (!StaysBelow(location)) {
+    Fail(ErrorCode::kInvalidModel, "the external data file {} is outside the model's folder",
+         Quoted(location));
+  }
+  const NDArray file = source_(std::string(location));
+  if (!file.Defined() || !IsHost(file.Device())) {
+    Fail(ErrorCode::kNotFound, "the external data file {} was not given on the CPU",
+         Quoted(location));
+  }
+  RejectFailedDownload(Elements<const std::byte>(file), location);
+  total_bytes_ += file.ByteSize();
+  return supplied_[std::string(location)] = file;
 }
 
 const MappedFile& ExternalData::Open(std::string_view location) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tensorrt/options.h>
 #include <map>
 #include <memory>
 #include <string>
@@ -14,8 +15,11 @@ class ExternalData {
  public:
   /// `model_path` is empty for a model in memory. `files_read`, if set, receives each file that is
   /// opened.
-  ExternalData(std::string model_path, FileList* files_read)
-      : model_path_(std::move(model_path)), files_read_(files_read) {}
+  ExternalData(std::string model_path, FileList* files_read, ExternalDataSource source)
+      : model_path_(std::move(model_path)), files_read_(files_read), source_(std::move(source)) {}
+
+  /// The app's bytes of that file, or an undefined array if it does not supply files.
+  NDArray Supplied(std::string_view location);
 
   /// Refuses a location that leads out of the model's folder, by its text or by a link. If the
   /// model is itself a link, as in a Hugging Face cache, its target's folder is allowed too.
@@ -29,6 +33,8 @@ class ExternalData {
 
   std::string model_path_;
   FileList* files_read_;
+  ExternalDataSource source_;
+  std::map<std::string, NDArray, std::less<>> supplied_;
   std::map<std::string, std::unique_ptr<MappedFile>> files_;
   uint64_t total_bytes_ = 0;
 };

@@ -17,6 +17,7 @@ struct Source {
   std::string path{};                ///< Locates external data; empty for a model in memory.
   const MappedFile* file = nullptr;  ///< Holds `bytes`, if set: pages are evicted once copied.
   FileList* files_read = nullptr;    ///< If set, receives those of the external data.
+  ExternalDataSource external_data{};
 };
 
 /// Lowers a model to primitives. The graph keeps nothing of `source`. `folder` runs on the CPU, and

@@ -143,8 +143,10 @@ void TensorReader::CountGrowth(uint64_t bytes) {
 }
 
 NDArray TensorReader::ReadExternal(const Header& header) {
-  const MappedFile& file = external_.Open(header.location);
-  const std::span<const std::byte> all = file.Bytes();
+  const NDArray supplied = external_.Supplied(header.location);
+  const MappedFile* file = supplied.Defined() ? nullptr : &external_.Open(header.location);
+  const std::span<const std::byte> all =
+      file != nullptr ? file->Bytes() : Elements<const std::byte>(supplied);
   const uint64_t offset = ParseNumber(header.offset, 0);
   const uint64_t length = ParseNumber(header.length, header.StoredBytes());
   header.CheckHolds(length);
@@ -154,9 +156,13 @@ NDArray TensorReader::ReadExternal(const Header& header) {
          offset, Quoted(header.location), all.size());
   }
   CountGrowth(length);
+  if (file == nullptr &&
+      reinterpret_cast<uintptr_t>(all.data() + offset) % SizeOf(header.type.dtype) == 0) {
+    return supplied.CreateView(header.StoredShape(), ToDLDataType(header.type.dtype), offset);
+  }
   NDArray array = HostArray(header.StoredShape(), header.type.dtype);
   CopyAndEvict({reinterpret_cast<const char*>(all.data()) + offset, static_cast<size_t>(length)},
-               &file, Elements<std::byte>(array).data());
+               file, Elements<std::byte>(array).data());
   return array;
 }
 

@@ -20,7 +20,9 @@ struct DecodedTensor {
 class TensorReader {
  public:
   TensorReader(const Source& source, const Limits& limits)
-      : file_(source.file), limits_(limits), external_(source.path, source.files_read) {}
+      : file_(source.file),
+        limits_(limits),
+        external_(source.path, source.files_read, source.external_data) {}
 
   /// Allocates only what the file's own bytes account for, within `Limits::max_folded_bytes`.
   DecodedTensor Read(const TensorProto& tensor);

@@ -26,7 +26,8 @@ int IntArgument(const PackedValue& value) {
 }
 
 DLDevice DeviceArgument(const PackedValue& type, const PackedValue& id) {
-  if (IntArgument(type) != kDLCPU && IntArgument(type) != kDLOpenCL) {
+  if (IntArgument(type) != kDLCPU && IntArgument(type) != kDLOpenCL &&
+      IntArgument(type) != kDLWebGPU) {
     Fail(ErrorCode::kDevice, "there is no device of type {}", IntArgument(type));
   }
   return {static_cast<DLDeviceType>(IntArgument(type)), IntArgument(id)};

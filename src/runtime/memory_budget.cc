@@ -17,6 +17,8 @@ uint64_t MemoryLimitOn(DLDevice device, uint64_t wanted) {
   auto present = static_cast<uint64_t>(pages * sysconf(_SC_PAGESIZE));
   if (!IsHost(device)) {
     const DeviceAttributes attributes = DeviceAPI::Get(device)->GetAttributes(device);
+    if (attributes.memory_bytes == 0 && !attributes.unified_memory)
+      return wanted;  // It does not tell.
     if (!attributes.unified_memory) present += attributes.memory_bytes;
   }
   return std::min(wanted, present);

@@ -111,28 +111,42 @@ NDArray Session::GetOutput(int index) const {
 }
 
 void Session::Start(const std::atomic<bool>& cancel, Tracer* run_tracer) {
-  state_.SetSymbols(symbols_);
-  signature_.BindSymbols(inputs_, symbols_);
-  CheckOutputsApart();
+  const Suspended suspended = std::exchange(suspended_, Suspended::kNot);
+  if (suspended == Suspended::kAtEnd) return;
+  if (suspended == Suspended::kNot) {
+    state_.SetSymbols(symbols_);
+    signature_.BindSymbols(inputs_, symbols_);
+    CheckOutputsApart();
+  }
   cancelled = &cancel;
   tracer = run_tracer;
   try {
-    for (OutputSlot& output : outputs_) output.Reset();
-    if (!IsHost(device_)) HandOverInputs();
-    if (!state_plan_->slots.empty())
-      inputs = state_.Start(inputs_, symbols_, program_->GetGraph().symbols);
+    if (suspended == Suspended::kNot) Begin();
     engine_->Run(*this);
     ReturnLoans();
     for (OutputSlot& output : outputs_) output.Deliver(queues_.Target().Stream());
+  } catch (const Suspension&) {
+    suspended_ = Suspended::kInEngine;
+    throw;
   } catch (...) {
     Abandon();
     throw;
   }
 }
 
+void Session::Begin() {
+  for (OutputSlot& output : outputs_) output.Reset();
+  if (!IsHost(device_)) HandOverInputs();
+  if (!state_plan_->slots.empty())
+    inputs = state_.Start(inputs_, symbols_, program_->GetGraph().symbols);
+}
+
 void Session::Finish() {
   try {
     queues_.Target().Finish();
+  } catch (const Suspension&) {
+    suspended_ = Suspended::kAtEnd;
+    throw;
   } catch (...) {
     Abandon();
     throw;
@@ -283,14 +297,13 @@ void Session::ReturnLoans() {
 
 // Leaves nothing in flight after a failure. Further errors would only hide the first.
 void Session::Abandon() noexcept {
-  for (bool finished = false; !finished;) {
+  while (!loans_.empty()) {
     try {
       ReturnLoans();
-      finished = true;
-      queues_.Target().Finish();
     } catch (...) {
     }
   }
+  queues_.Target().Abandon();
   for (OutputSlot& output : outputs_) output.Reset();
 }
 

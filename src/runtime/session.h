@@ -67,6 +67,7 @@ class Session final : private RunContext {
   void CheckOutputsApart();
   void Lend(const DLTensor& tensor, Access access);
   void ReturnLoans();
+  void Begin();
   void Abandon() noexcept;
 
   std::shared_ptr<const Program> program_;
@@ -87,6 +88,7 @@ class Session final : private RunContext {
   std::vector<size_t> bound_outputs_;
   std::vector<int64_t> symbols_;
   std::vector<Loan> loans_;
+  enum class Suspended : uint8_t { kNot, kInEngine, kAtEnd } suspended_ = Suspended::kNot;
 };
 
 }  // namespace tensorrt

@@ -73,15 +73,25 @@ void State::Truncate(int64_t length) {
 }
 
 std::map<std::string, NDArray> State::Save() const {
-  std::map<std::string, NDArray> saved;
-  for (const Slot& slot : slots_) {
-    if (slot.is_fresh) continue;
-    const NDArray copy = HostArray(slot.shape, slot.plan->dtype);
-    Rows rows = RowsOf(slot, -1);
-    rows.to_stride = rows.bytes;
-    Copy(slot.held, copy, rows);
+  std::map<std::string, NDArray> saved = std::exchange(saving_, {});
+  try {
+    for (const Slot& slot : slots_) {
+      if (slot.is_fresh || saved.contains(slot.plan->name)) continue;
+      Rows rows = RowsOf(slot, -1);
+      rows.to_stride = rows.bytes;
+      Copy(slot.held, saved[slot.plan->name] = HostArray(slot.shape, slot.plan->dtype), rows);
+    }
     queues_.Target().Finish();
-    saved[slot.plan->name] = AsFloats(copy, slot.plan->declared_dtype);
+  } catch (const Suspension&) {
+    saving_ = std::move(saved);
+    throw;
+  } catch (...) {
+    queues_.Target().Abandon();
+    throw;
+  }
+  for (const Slot& slot : slots_) {
+    if (!slot.is_fresh)
+      saved[slot.plan->name] = AsFloats(saved[slot.plan->name], slot.plan->declared_dtype);
   }
   return saved;
 }

@@ -73,6 +73,7 @@ class State {
   std::vector<NDArray> numbers_;
   std::vector<Extents> host_numbers_;  ///< What `numbers_` hold, or are about to.
   std::vector<NDArray> inputs_;
+  mutable std::map<std::string, NDArray> saving_;  ///< What a suspended `Save` is filling.
 };
 
 }  // namespace tensorrt

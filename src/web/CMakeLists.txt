@@ -1,5 +1,5 @@
 # Every build compiles the bindings, so that they keep up with the library.
-add_library(tensorrt_web_bindings OBJECT bindings.cc)
+add_library(tensorrt_web_bindings OBJECT bindings.cc browser_connection.cc helper_threads.cc)
 target_link_libraries(tensorrt_web_bindings PRIVATE tensorrt_internal_headers)
 tensorrt_set_warnings(tensorrt_web_bindings)
 if(NOT EMSCRIPTEN)
@@ -14,7 +14,21 @@ foreach(target IN LISTS targets ITEMS tensorrt_web_bindings)
   set_target_properties(${target} PROPERTIES COMPILE_OPTIONS "${options}" POSITION_INDEPENDENT_CODE OFF)
 endforeach()
 # The kernels stay out of the link-time optimisation, which is there for size.
-target_compile_options(tensorrt_cpu PRIVATE -fno-lto)
+target_compile_options(tensorrt_cpu PRIVATE -fno-lto -matomics)
+set_property(SOURCE helper_threads.cc PROPERTY COMPILE_OPTIONS -O2 -fno-lto -matomics)
+
+# The kernels once more, for engines with fused multiply-adds. Linked first, they hide the others.
+add_library(tensorrt_relaxed_kernels OBJECT)
+get_target_property(cpu_sources tensorrt_cpu SOURCES)
+foreach(source IN LISTS cpu_sources)
+  file(STRINGS ${source} has_vectors REGEX HWY_TARGET_INCLUDE)
+  if(has_vectors)
+    target_sources(tensorrt_relaxed_kernels PRIVATE ${source})
+  endif()
+endforeach()
+target_link_libraries(tensorrt_relaxed_kernels PRIVATE tensorrt_internal_headers hwy::hwy)
+target_compile_options(tensorrt_relaxed_kernels PRIVATE -O2 -fno-lto -matomics -mrelaxed-simd)
+set_target_properties(tensorrt_relaxed_kernels PROPERTIES POSITION_INDEPENDENT_CODE OFF)
 
 # The npm package, unpacked.
 set(package ${PROJECT_BINARY_DIR}/package)
@@ -28,21 +42,34 @@ string(REGEX MATCHALL "\n  _[a-z0-9_]+" functions "${declarations}")
 list(TRANSFORM functions STRIP)
 list(JOIN functions "," functions)
 
-add_executable(tensorrt_wasm $<TARGET_OBJECTS:tensorrt_web_bindings>)
-target_link_libraries(tensorrt_wasm PRIVATE tensorrt)
-set_target_properties(tensorrt_wasm PROPERTIES OUTPUT_NAME tensorrt RUNTIME_OUTPUT_DIRECTORY ${package})
-target_link_options(tensorrt_wasm PRIVATE $<$<NOT:$<CONFIG:Debug>>:-Os> --no-entry
+add_library(tensorrt_wasm_settings INTERFACE)
+target_link_libraries(tensorrt_wasm_settings INTERFACE tensorrt)
+target_sources(tensorrt_wasm_settings INTERFACE $<TARGET_OBJECTS:tensorrt_web_bindings>)
+target_link_options(tensorrt_wasm_settings INTERFACE $<$<NOT:$<CONFIG:Debug>>:-Os> --no-entry
   -sEXPORTED_FUNCTIONS=${functions} -sEXPORTED_RUNTIME_METHODS=wasmMemory -sWASM_BIGINT
+  --js-library=${CMAKE_CURRENT_SOURCE_DIR}/imports.js
   # TypeScript finds and compiles the .wasm file, so Node needs no code of its own here.
-  -sMODULARIZE -sEXPORT_ES6 -sENVIRONMENT=web,worker -sINCOMING_MODULE_JS_API=instantiateWasm
-  -sFILESYSTEM=0 -sDYNAMIC_EXECUTION=0
+  -sMODULARIZE -sEXPORT_ES6 -sENVIRONMENT=web,worker -sFILESYSTEM=0 -sDYNAMIC_EXECUTION=0
+  -sINCOMING_MODULE_JS_API=instantiateWasm,wasmMemory -sIMPORTED_MEMORY
   # Memory is never given back, so it grows in small steps.
   -sSTACK_SIZE=2MB -sINITIAL_MEMORY=8MB -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB
   -sMEMORY_GROWTH_LINEAR_STEP=4MB)
+
+add_executable(tensorrt_wasm)
+add_executable(tensorrt_relaxed_wasm $<TARGET_OBJECTS:tensorrt_relaxed_kernels>)
+target_link_libraries(tensorrt_wasm PRIVATE tensorrt_wasm_settings)
+target_link_libraries(tensorrt_relaxed_wasm PRIVATE tensorrt_wasm_settings)
+set_target_properties(tensorrt_wasm PROPERTIES OUTPUT_NAME tensorrt RUNTIME_OUTPUT_DIRECTORY ${package})
+set_target_properties(tensorrt_relaxed_wasm PROPERTIES OUTPUT_NAME tensorrt-relaxed)
+
+# Both must have the same script, which then serves either.
+add_custom_command(OUTPUT ${package}/tensorrt-relaxed.wasm DEPENDS tensorrt_wasm tensorrt_relaxed_wasm VERBATIM
+  COMMAND sh -c [[sed s/tensorrt-relaxed/tensorrt/g "$0.js" | cmp - "$1/tensorrt.js" && cp "$0.wasm" "$1"]]
+          ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/tensorrt-relaxed ${package})
 
 find_program(TYPESCRIPT_COMPILER tsc REQUIRED)
 file(GLOB typescript CONFIGURE_DEPENDS *.ts)
 add_custom_command(OUTPUT ${package}/index.js DEPENDS ${typescript} tsconfig.json VERBATIM
                    COMMAND ${TYPESCRIPT_COMPILER} --project ${CMAKE_CURRENT_SOURCE_DIR} --outDir ${package}
                    COMMENT "Compiling the TypeScript API")
-add_custom_target(tensorrt_web ALL DEPENDS tensorrt_wasm ${package}/index.js)
+add_custom_target(tensorrt_web ALL DEPENDS ${package}/tensorrt-relaxed.wasm ${package}/index.js)

@@ -1,5 +1,8 @@
 import { TensorrtError } from "./error.js";
 
+/** The largest allocation in 32-bit WebAssembly. */
+export const MAX_FILE_BYTES = 2 ** 31;
+
 /** Counts bytes. `total` is missing if the server does not tell it. */
 export interface Progress {
   loaded: number;
@@ -39,6 +42,11 @@ export async function resolveUrl(source: string | URL): Promise<URL> {
   const base = globalThis.document?.baseURI ?? globalThis.location?.href;
   const isPath = typeof source === "string" && !base && !/^[a-z][a-z\d+.-]+:/i.test(source);
   return isPath ? (await importFromNode("node:url")).pathToFileURL(source) : new URL(source, base);
+}
+
+/** A path names a file, whatever it might mean as a URL. */
+export function urlBeside(url: URL, path: string): URL {
+  return new URL(path.split("/").map(encodeURIComponent).join("/"), url);
 }
 
 function ioError(cause: unknown, signal?: AbortSignal): unknown {
@@ -119,4 +127,8 @@ export async function readAll({ length, pieces }: Download, limit: number,
     offset += part.length;
   }
   return whole;
+}
+
+export async function download(url: URL, options: FetchOptions): Promise<Uint8Array> {
+  return readAll(await open(url, options, "default"), MAX_FILE_BYTES, options.onProgress);
 }

@@ -1,6 +1,6 @@
 # What a build with Emscripten settles before the project's options and dependencies.
 
-foreach(option USE_GENERATOR USE_OPENCL USE_RPC USE_TVM BUILD_SHARED_LIBS TENSORRT_BUILD_CLI TENSORRT_BUILD_EXAMPLES
+foreach(option USE_OPENCL USE_RPC USE_TVM BUILD_SHARED_LIBS TENSORRT_BUILD_CLI TENSORRT_BUILD_EXAMPLES
                TENSORRT_INSTALL)
   set(${option} OFF)
 endforeach()

@@ -1,43 +1,15 @@
 import type { DType } from "./dtype.js";
 import { checkCount, invalidArgument } from "./error.js";
+import type { Gpu } from "./gpu.js";
 import { describe, type TensorInfo } from "./info.js";
 import type { Native } from "./native.js";
-import { setOptions } from "./options.js";
+import { type ExecutorOptions, NativeExecutorOptions } from "./options.js";
 import { type Kind, Resource, scope } from "./resource.js";
 import { Tensor } from "./tensor.js";
 import type { Pointer } from "./tensorrt.js";
 
-const OPTIONS: Kind = { name: "options", release: "_tensorrt_executor_options_release" };
 const EXECUTOR: Kind = { name: "executor", release: "_tensorrt_executor_release" };
 const MAX_INT = 2 ** 31 - 1;
-
-/** An output that the executor keeps, and feeds to an input in the next run. */
-export interface StatePair {
-  output: string;
-  input: string;
-  /** For a tensor that grows, such as a KV cache: the most that its length may reach. */
-  capacity?: number;
-}
-
-export interface ExecutorOptions {
-  /** These leave the executor's inputs and outputs. */
-  state?: readonly StatePair[];
-  /** Any other of the library's executor options, in camel case, such as `cachePrecision`. */
-  [option: string]: unknown;
-}
-
-class NativeOptions extends Resource {
-  constructor(native: Native) {
-    super(native, OPTIONS, native.check((c, result) => c._tensorrt_executor_options_create(result)));
-  }
-
-  addState({ output, input, capacity = 0 }: StatePair): void {
-    const { native } = this;
-    const most = BigInt(checkCount(capacity, "a capacity"));
-    native.withText(output, (from) => native.withText(input, (to) => native.check((c) =>
-      c._tensorrt_executor_options_add_state(this.pointer, from, to, most))));
-  }
-}
 
 /** An input or output, by name or by index. */
 export type Key = string | number;
@@ -48,23 +20,25 @@ type Side = "input" | "output";
 export class Executor extends Resource {
   readonly inputs: readonly TensorInfo[];
   readonly outputs: readonly TensorInfo[];
+  /** Where it runs, unless that is the CPU. */
+  readonly gpu?: Gpu;
   readonly #stateNames: readonly string[];
 
   /** @internal */
-  static create(model: Resource, { state = [], ...others }: ExecutorOptions): Executor {
+  static create(model: Resource, options: ExecutorOptions): Executor {
     const { native } = model;
     return scope(() => {
-      const options = new NativeOptions(native);
-      setOptions(options, "_tensorrt_executor_options_set", others);
-      for (const pair of state) options.addState(pair);
+      const settings = new NativeExecutorOptions(native, options);
       const pointer = native.check((c, result) =>
-        c._tensorrt_executor_create(model.pointer, options.pointer, result));
-      return new Executor(native, pointer, state.map((pair) => pair.input));
+        c._tensorrt_executor_create(model.pointer, settings.pointer, result));
+      const stateNames = (options.state ?? []).map((pair) => pair.input);
+      return new Executor(native, pointer, stateNames, settings.gpu);
     });
   }
 
-  private constructor(native: Native, pointer: Pointer, stateNames: readonly string[]) {
+  private constructor(native: Native, pointer: Pointer, stateNames: readonly string[], gpu?: Gpu) {
     super(native, EXECUTOR, pointer);
+    this.gpu = gpu;
     this.inputs = describe(this, "_tensorrt_executor_inputs");
     this.outputs = describe(this, "_tensorrt_executor_outputs");
     this.#stateNames = stateNames;
@@ -72,12 +46,20 @@ export class Executor extends Resource {
 
   /** Copies `tensor`, and ends a zero-copy binding. */
   setInput(key: Key, tensor: Tensor): void {
+    if (tensor?.gpu && tensor.gpu !== this.gpu) {
+      throw invalidArgument(`the tensor is on ${tensor.gpu}, and the executor is not`);
+    }
     this.#set("input", this.#index("input", key), tensor);
   }
 
   /** Runs read `tensor` itself, whose memory the executor keeps alive. */
   setInputZeroCopy(key: Key, tensor: Tensor): void {
     this.#set("input_zero_copy", this.#index("input", key), tensor);
+  }
+
+  /** Binds each tensor, such as those of `fetchWeights`, to the input of its name with no copy. */
+  setInputsZeroCopy(tensors: ReadonlyMap<string, Tensor>): void {
+    for (const [name, tensor] of tensors) this.setInputZeroCopy(name, tensor);
   }
 
   /** Runs write into `tensor`. For an output of dynamic shape it is a capacity. */
@@ -87,7 +69,14 @@ export class Executor extends Resource {
 
   /** Blocks until the outputs are ready, so a page should call it in a worker. */
   run(): void {
+    this.#requireCpu("run");
     this.native.check((c) => c._tensorrt_executor_run(this.pointer));
+  }
+
+  /** The same on any device. On a GPU it does not block, and the executor is busy until it ends. */
+  runAsync(): Promise<void> {
+    return this.finish(this.gpu, (pointer) =>
+      void this.native.check((c) => c._tensorrt_executor_run(pointer)));
   }
 
   /**
@@ -122,11 +111,21 @@ export class Executor extends Resource {
 
   /** New tensors to dispose of, by the names of the inputs. Empty before the first run. */
   saveState(): Map<string, Tensor> {
+    this.#requireCpu("saveState");
+    return this.#saveState(this.pointer);
+  }
+
+  /** The same on any device. The tensors lie in WebAssembly memory. */
+  saveStateAsync(): Promise<Map<string, Tensor>> {
+    return this.finish(this.gpu, (pointer) => this.#saveState(pointer));
+  }
+
+  #saveState(pointer: Pointer): Map<string, Tensor> {
     const { native } = this;
     const names = this.#stateNames;
     if (names.length === 0) return new Map();
     const pointers = native.withBytes(new Uint8Array(4 * names.length), (list) => {
-      native.check((c) => c._tensorrt_executor_save_state(this.pointer, list, names.length));
+      native.check((c) => c._tensorrt_executor_save_state(pointer, list, names.length));
       return names.map((name, index) => [name, native.readWord(list + 4 * index)] as const);
     });
     return new Map(pointers.filter(([, array]) => array).map(([name, array]) =>
@@ -141,10 +140,15 @@ export class Executor extends Resource {
     if (saved.size === 0) return this.resetState();
     const pointers = Uint32Array.from(this.#stateNames, (name) => {
       const tensor = saved.get(name);
+      if (tensor?.gpu) throw invalidArgument(`the saved state '${name}' must not be on a GPU`);
       return tensor ? Tensor.pointerOf(tensor, native) : 0;
     });
     native.withBytes(new Uint8Array(pointers.buffer), (list) => native.check((c) =>
       c._tensorrt_executor_restore_state(this.pointer, list, pointers.length)));
+  }
+
+  #requireCpu(method: string): void {
+    if (this.gpu) throw invalidArgument(`a page cannot wait for its GPU: await ${method}Async()`);
   }
 
   #index(side: Side, key: Key): number {

@@ -1,9 +1,13 @@
 export type { FetchOptions, Progress } from "./download.js";
 export type { DType, TypedArrays } from "./dtype.js";
 export { type ErrorCode, TensorrtError } from "./error.js";
-export type { Executor, ExecutorOptions, StatePair } from "./executor.js";
+export type { Executor } from "./executor.js";
+export type { Generator, GeneratorOptions, Sampling } from "./generator.js";
+export type { Gpu, GpuOptions } from "./gpu.js";
 export type { TensorInfo } from "./info.js";
 export type { ImageInput, LoadOptions, Model } from "./model.js";
+export type { ExecutorOptions, StatePair } from "./options.js";
+export type { Picture } from "./picture.js";
 export { scope } from "./resource.js";
 export { type MemoryUse, Runtime, type RuntimeOptions } from "./runtime.js";
 export type { Tensor } from "./tensor.js";

@@ -1,8 +1,9 @@
 import { checkCount, invalidArgument, withContext } from "./error.js";
-import { Executor, type ExecutorOptions } from "./executor.js";
+import { Executor } from "./executor.js";
+import { Generator, type GeneratorOptions } from "./generator.js";
 import { describe, type TensorInfo } from "./info.js";
 import type { Native } from "./native.js";
-import { setOptions } from "./options.js";
+import { type ExecutorOptions, setOptions } from "./options.js";
 import { type Kind, Resource, scope } from "./resource.js";
 import { Tensor } from "./tensor.js";
 import type { Pointer } from "./tensorrt.js";
@@ -25,6 +26,8 @@ export interface LoadOptions {
   imageInputs?: Readonly<Record<string, ImageInput>>;
   /** Each replaces an initializer or makes an input constant. The model shares their memory. */
   weights?: ReadonlyMap<string, Tensor>;
+  /** The bytes of the files that hold ONNX external data, by their names in the model. */
+  externalData?: ReadonlyMap<string, Tensor<"uint8">>;
   /** Compares all of a plan's weights with their checksums at load, not just those in use. */
   verifyWeights?: boolean;
   /** Any other of the library's load options, in camel case, such as `maxNodes`. */
@@ -34,17 +37,23 @@ export interface LoadOptions {
 class NativeLoadOptions extends Resource {
   constructor(native: Native, options: LoadOptions) {
     super(native, OPTIONS, native.check((c, result) => c._tensorrt_load_options_create(result)));
-    const { shapes, imageInputs, weights, ...others } = options;
+    const { shapes, imageInputs, weights, externalData, ...others } = options;
+    const onCpu = (tensor: Tensor): Pointer => {
+      if (!tensor?.gpu) return Tensor.pointerOf(tensor, native);
+      throw invalidArgument("it is on a GPU: bind it to an input with setInputsZeroCopy instead");
+    };
     this.#setEach(Object.entries(shapes ?? {}), (name, shape) => native.check((c) =>
       c._tensorrt_load_options_set_shape(this.pointer, name, native.shape(shape), shape.length)));
     this.#setEach(Object.entries(imageInputs ?? {}), (name, image) =>
       this.#setImageInput(name, image));
     this.#setEach(weights ?? [], (name, weight) => native.check((c) =>
-      c._tensorrt_load_options_set_weight(this.pointer, name, Tensor.pointerOf(weight, native))));
+      c._tensorrt_load_options_set_weight(this.pointer, name, onCpu(weight))));
+    this.#setEach(externalData ?? [], (name, file) => native.check((c) =>
+      c._tensorrt_web_add_external_data(this.pointer, name, onCpu(file))));
     setOptions(this, "_tensorrt_load_options_set", others);
   }
 
-  #setEach<T>(entries: Iterable<[string, T]>, set: (name: Pointer, value: T) => void): void {
+  #setEach<T>(entries: Iterable<readonly [string, T]>, set: (name: Pointer, value: T) => void): void {
     for (const [name, value] of entries) {
       try {
         this.native.withText(name, (text) => set(text, value));
@@ -90,5 +99,10 @@ export class Model extends Resource {
   /** Chooses kernels, packs weights and plans memory. The model may be disposed of afterwards. */
   createExecutor(options: ExecutorOptions = {}): Executor {
     return Executor.create(this, options);
+  }
+
+  /** The same for a language model. */
+  createGenerator(options: GeneratorOptions = {}): Generator {
+    return Generator.create(this, options);
   }
 }

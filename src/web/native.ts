@@ -1,8 +1,10 @@
 import { type DType, packDType, unpackDType } from "./dtype.js";
 import { checkCount, ERROR_CODES, invalidArgument, TensorrtError } from "./error.js";
+import type { Gpu } from "./gpu.js";
 import start, { type Exports, type Pointer, type Status } from "./tensorrt.js";
 
 const MAX_RANK = 64;
+const [CPU, WEBGPU] = [1, 15] as const;
 
 // Offsets into the block of arguments and results that all calls share.
 const RESULTS = 0;
@@ -18,12 +20,18 @@ const decoder = new TextDecoder();
 export class Native {
   readonly #exports: Exports;
   readonly #block: Pointer;
+  /** By their number. */
+  readonly gpus: Gpu[] = [];
+  /** How many threads a run may have. */
+  threads = 1;
   #loans = 0;
   #crash?: TensorrtError;
 
-  static async instantiate(module: WebAssembly.Module): Promise<Native> {
+  static async instantiate(module: WebAssembly.Module,
+                           wasmMemory: WebAssembly.Memory): Promise<Native> {
     const exports = await new Promise<Exports>((resolve, reject) => {
       start({
+        wasmMemory,
         instantiateWasm(imports, done) {
           WebAssembly.instantiate(module, imports).then(done).catch(reject);
           return {};
@@ -36,7 +44,7 @@ export class Native {
   private constructor(exports: Exports) {
     this.#exports = exports;
     this.#block = exports._malloc(BLOCK_BYTES) >>> 0;
-    new Int32Array(this.buffer, this.#block + DEVICE, 2).set([1, 0]);
+    exports.gpus = this.gpus;
   }
 
   /** Any call may grow the memory, which empties this buffer and every array over it. */
@@ -70,6 +78,8 @@ export class Native {
       // A trap unwinds no C++ frame, so the library's state is unknown from here on.
       const message = `the runtime crashed and must be loaded anew: ${cause.message}`;
       throw (this.#crash = new TensorrtError("internal", message, { cause }));
+    } finally {
+      for (const gpu of this.gpus) gpu.connection.flush();
     }
   }
 
@@ -89,7 +99,8 @@ export class Native {
     return this.#block + RESULTS;
   }
 
-  get cpu(): Pointer {
+  device(gpu?: Gpu): Pointer {
+    new Int32Array(this.buffer, this.#block + DEVICE, 2).set(gpu ? [WEBGPU, gpu.id] : [CPU, 0]);
     return this.#block + DEVICE;
   }
 
@@ -145,6 +156,6 @@ export class Native {
 
   readText(address: Pointer): string {
     const bytes = new Uint8Array(this.buffer, address >>> 0);
-    return decoder.decode(bytes.subarray(0, bytes.indexOf(0)));
+    return decoder.decode(bytes.slice(0, bytes.indexOf(0)));
   }
 }

@@ -1,4 +1,5 @@
 import { invalidArgument } from "./error.js";
+import type { Gpu } from "./gpu.js";
 import type { Native } from "./native.js";
 import type { Exports, Pointer } from "./tensorrt.js";
 
@@ -27,6 +28,7 @@ const scopes: Set<Resource>[] = [];
 export abstract class Resource {
   readonly #handle: Handle;
   #isDisposed = false;
+  #isBusy = false;
 
   /** @internal */
   constructor(native: Native, kind: Kind, pointer: Pointer) {
@@ -42,7 +44,7 @@ export abstract class Resource {
   /** Lets go of the memory; views, bindings and models keep what they use. Twice is harmless. */
   dispose(): void {
     if (this.#isDisposed) return;
-    release(this.#handle);
+    if (!this.#isBusy) release(this.#handle);
     this.#isDisposed = true;
     forgotten.unregister(this);
   }
@@ -62,7 +64,21 @@ export abstract class Resource {
   get pointer(): Pointer {
     const { kind, pointer } = this.#handle;
     if (this.#isDisposed) throw invalidArgument(`the ${kind.name} has been disposed of`);
+    if (this.#isBusy) throw invalidArgument(`the ${kind.name} is busy: await its last call first`);
     return pointer;
+  }
+
+  /** @internal Runs `action`, on a GPU until it has ended. Nothing else may use this meanwhile. */
+  protected async finish<T>(gpu: Gpu | undefined, action: (pointer: Pointer) => T): Promise<T> {
+    const { pointer } = this;
+    if (!gpu) return action(pointer);
+    this.#isBusy = true;
+    try {
+      return await gpu.connection.finish(() => action(pointer));
+    } finally {
+      this.#isBusy = false;
+      if (this.#isDisposed) release(this.#handle);
+    }
   }
 }
 

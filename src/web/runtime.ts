@@ -1,21 +1,32 @@
-import { type FetchOptions, open, readAll, resolveUrl } from "./download.js";
+import { download, type FetchOptions, resolveUrl } from "./download.js";
 import type { DType } from "./dtype.js";
-import { invalidArgument, TensorrtError, withContext } from "./error.js";
+import { checkCount, invalidArgument, TensorrtError, withContext } from "./error.js";
+import type { Generator, GeneratorOptions } from "./generator.js";
+import { Gpu, type GpuOptions } from "./gpu.js";
 import { type LoadOptions, Model } from "./model.js";
+import { fetchConfig, fetchModel, modelIn } from "./model_files.js";
 import { Native } from "./native.js";
 import { scope } from "./resource.js";
 import { Tensor, type Values } from "./tensor.js";
 import { fetchWeights, type WeightOptions, type Weights } from "./tensor_cache.js";
+import { createMemory, Helpers, withSharedMemory } from "./threads.js";
 
-/** The largest allocation in 32-bit WebAssembly. */
-const MAX_FILE_BYTES = 2 ** 31;
+/** Beyond this, more threads seldom repay their waiting. */
+const USUAL_THREADS = 8;
+const MAX_THREADS = 64;
+
+/** A function that multiplies and adds in one step. */
+const RELAXED_SIMD = Uint8Array.of(0, 97, 115, 109, 1, 0, 0, 0, 1, 6, 1, 96, 1, 123, 1, 123, 3, 2, 1,
+                                   0, 10, 13, 1, 11, 0, 32, 0, 32, 0, 32, 0, 253, 133, 2, 11);
 
 /** The offset of the bytes in use in a `struct mallinfo`. */
 const UORDBLKS = 28;
 
 export interface RuntimeOptions extends FetchOptions {
-  /** The `.wasm` file. By default it is fetched from beside this module. */
+  /** The `.wasm` file. By default, the one beside this module that suits the engine. */
   wasm?: string | URL | WebAssembly.Module;
+  /** The most that a run on the CPU may use. By default one for each core, up to 8. */
+  threads?: number;
 }
 
 export interface MemoryUse {
@@ -36,10 +47,6 @@ async function loadFrom<T>(source: string | URL, action: (url: URL) => Promise<T
   }
 }
 
-async function download(url: URL, options: FetchOptions): Promise<Uint8Array> {
-  return readAll(await open(url, options, "default"), MAX_FILE_BYTES, options.onProgress);
-}
-
 async function compile(bytes: Uint8Array): Promise<WebAssembly.Module> {
   try {
     return await WebAssembly.compile(bytes as BufferSource);
@@ -49,16 +56,39 @@ async function compile(bytes: Uint8Array): Promise<WebAssembly.Module> {
   }
 }
 
+async function startWithThreads(bytes: Uint8Array, threads: number): Promise<Native> {
+  const module = await compile(withSharedMemory(bytes));
+  const memory = createMemory(/* shared */ true);
+  const helpers = await Helpers.start(module, memory, threads - 1);
+  const native = await Native.instantiate(module, memory);
+  helpers.serve(native);
+  return native;
+}
+
+async function start(bytes: Uint8Array, threads: number): Promise<Native> {
+  // A page may be unable to start workers, or to reserve a shared memory.
+  const shared = threads > 1 && globalThis.crossOriginIsolated &&
+                 (await startWithThreads(bytes, threads).catch(() => undefined));
+  return shared || Native.instantiate(await compile(bytes), createMemory());
+}
+
+function usualWasm(): URL {
+  // Written out, so that bundlers find both.
+  return WebAssembly.validate(RELAXED_SIMD) ? new URL("tensorrt-relaxed.wasm", import.meta.url)
+                                            : new URL("tensorrt.wasm", import.meta.url);
+}
+
 /** An instance of the library, with a WebAssembly memory of its own. */
 export class Runtime {
   readonly #native: Native;
 
   static async load(options: RuntimeOptions = {}): Promise<Runtime> {
-    const { wasm = new URL("tensorrt.wasm", import.meta.url) } = options;
-    const module = typeof wasm === "string" || wasm instanceof URL
-      ? await loadFrom(wasm, async (url) => compile(await download(url, options)))
-      : wasm;
-    return new Runtime(await Native.instantiate(module));
+    const cores = globalThis.navigator?.hardwareConcurrency ?? 1;
+    const { wasm = usualWasm(), threads = Math.min(cores, USUAL_THREADS) } = options;
+    checkCount(threads, "the number of threads", MAX_THREADS);
+    return new Runtime(typeof wasm === "string" || wasm instanceof URL
+      ? await loadFrom(wasm, async (url) => start(await download(url, options), threads))
+      : await Native.instantiate(wasm, createMemory()));
   }
 
   private constructor(native: Native) {
@@ -67,6 +97,16 @@ export class Runtime {
 
   get version(): string {
     return this.#native.readText(this.#native.call((c) => c._tensorrt_version()));
+  }
+
+  /** How many threads a run on the CPU may use: more than one only in an isolated page. */
+  get threads(): number {
+    return this.#native.threads;
+  }
+
+  /** Rejects, saying why, if the browser has no WebGPU. */
+  openGpu(options: GpuOptions = {}): Promise<Gpu> {
+    return Gpu.open(this.#native, options);
   }
 
   memory(): MemoryUse {
@@ -78,12 +118,7 @@ export class Runtime {
 
   /** A new tensor that holds `values`, as `Tensor.write` takes them, or zeros. */
   tensor<D extends DType>(shape: readonly number[], dtype: D, values?: Values): Tensor<D> {
-    return scope(() => {
-      const tensor = Tensor.empty(this.#native, shape, dtype);
-      if (values !== undefined) return tensor.write(values);
-      new Uint8Array(this.#native.buffer, tensor.address, tensor.byteLength).fill(0);
-      return tensor;
-    });
+    return scope(() => Tensor.empty(this.#native, shape, dtype).fill(values));
   }
 
   /** An ONNX model or a plan, told apart by content. `file` is copied. */
@@ -96,10 +131,26 @@ export class Runtime {
     return Model.load(this.#native, bytes, options);
   }
 
-  /** Downloads a model and loads it. In Node, `source` may be a path. */
+  /** Downloads a model, with its external data, and loads it. In Node, `source` may be a path. */
   fetchModel(source: string | URL, options: LoadOptions & FetchOptions = {}): Promise<Model> {
-    const { onProgress, signal, fetch, ...load } = options;
-    return loadFrom(source, async (url) => this.loadModel(await download(url, options), load));
+    return loadFrom(source, (url) => fetchModel(this.#native, url, options));
+  }
+
+  /** Downloads a language model and its configuration. A folder needs a final "/". */
+  fetchGenerator(source: string | URL,
+                 options: GeneratorOptions & FetchOptions = {}): Promise<Generator> {
+    const { onProgress, signal, fetch, ...others } = options;
+    return loadFrom(source, async (url) => {
+      const genaiConfig = await fetchConfig(url, "genai_config.json", options);
+      const generationConfig = await fetchConfig(url, "generation_config.json", options);
+      const file = url.pathname.endsWith("/") ? modelIn(url, genaiConfig) : url;
+      const model = await fetchModel(this.#native, file, { onProgress, signal, fetch });
+      try {
+        return model.createGenerator({ genaiConfig, generationConfig, ...others });
+      } finally {
+        model.dispose();
+      }
+    });
   }
 
   /** Streams a tensor cache into tensors. `source` is its index, or its folder with a final "/". */

@@ -1,6 +1,7 @@
 import type { Pieces } from "./download.js";
 import { type DType, sizeOf } from "./dtype.js";
 import { TensorrtError, withContext } from "./error.js";
+import type { Gpu } from "./gpu.js";
 import type { Native } from "./native.js";
 import { type Kind, Resource } from "./resource.js";
 import { Tensor } from "./tensor.js";
@@ -8,6 +9,9 @@ import type { Pointer } from "./tensorrt.js";
 
 /** Small enough to be decoded while it is still in the processor's cache. */
 const CHUNK_BYTES = 1 << 20;
+
+/** The browser holds a copy of each upload until the GPU has taken it. */
+const CHUNKS_IN_FLIGHT = 16;
 
 const MD5: Kind = { name: "checksum", release: "_tensorrt_web_md5_release" };
 
@@ -51,10 +55,11 @@ export class ShardReader {
   readonly #md5: Md5;
   #piece: Uint8Array = new Uint8Array();
   #position = 0;
+  #uploads = 0;
   #chunkShape: readonly number[] = [];
 
-  constructor(private readonly native: Native, private readonly shard: Shard,
-              private readonly pieces: Pieces,
+  constructor(private readonly native: Native, private readonly gpu: Gpu | undefined,
+              private readonly shard: Shard, private readonly pieces: Pieces,
               private readonly onAdvance: (position: number) => void) {
     this.#md5 = new Md5(native);
   }
@@ -72,6 +77,7 @@ export class ShardReader {
       await this.#skipTo(nbytes);
       if (await this.#hasMore()) throw damaged(`it has more than its ${nbytes} bytes`);
       if (md5sum && !this.#md5.matches(md5sum)) throw damaged("its checksum differs");
+      await this.#drain();
     } finally {
       this.#md5.dispose();
       await this.pieces.return();
@@ -80,7 +86,7 @@ export class ShardReader {
 
   #allocate({ name, shape, dtype }: ShardRecord): Tensor {
     try {
-      return Tensor.empty(this.native, shape, dtype);
+      return Tensor.empty(this.native, shape, dtype, this.gpu);
     } catch (error) {
       throw withContext(error, `tensor '${name}'`);
     }
@@ -92,14 +98,24 @@ export class ShardReader {
     for (let offset = 0; offset < byteLength; offset += CHUNK_BYTES) {
       const bytes = Math.min(CHUNK_BYTES, byteLength - offset);
       const stored = bytes / widening;
-      const chunk = tensor.view(this.#shapeOf(bytes / sizeOf(dtype)), dtype, offset);
+      const view = tensor.view(this.#shapeOf(bytes / sizeOf(dtype)), dtype, offset);
+      let chunk = view;
       try {
+        if (this.gpu) chunk = Tensor.empty(this.native, view.shape, dtype);
         await this.#copyTo(chunk.address + bytes - stored, stored);
         this.native.check((c) => c._tensorrt_web_decode(chunk.pointer, stored));
+        if (this.gpu) view.copyFrom(chunk);
       } finally {
         chunk.dispose();
+        view.dispose();
       }
+      if (this.gpu && ++this.#uploads % CHUNKS_IN_FLIGHT === 0) await this.#drain();
     }
+  }
+
+  /** Waits for the uploads, and throws if one failed. */
+  async #drain(): Promise<void> {
+    await this.gpu?.connection.finish(() => {});
   }
 
   #shapeOf(length: number): readonly number[] {

@@ -1,5 +1,6 @@
-import { type FetchOptions, open, type Pieces, readAll } from "./download.js";
+import { type FetchOptions, open, type Pieces, readAll, urlBeside } from "./download.js";
 import { hasCode, invalidArgument, type TensorrtError, withContext } from "./error.js";
+import { type Gpu, gpuNamed } from "./gpu.js";
 import type { Native } from "./native.js";
 import { type Shard, ShardReader } from "./shard.js";
 import { Store } from "./store.js";
@@ -11,6 +12,8 @@ const MAX_INDEX_BYTES = 100_000_000;
 export interface WeightOptions extends FetchOptions {
   /** The cache of the Cache API that keeps the files: "tensorrt" by default, or null for none. */
   cacheName?: string | null;
+  /** Puts the tensors on this GPU. They pass through WebAssembly memory a piece at a time. */
+  device?: Gpu;
   /** How many shards download at a time; 4 by default. */
   concurrency?: number;
   /** Told which shard is about to be fetched again, and why. */
@@ -23,11 +26,6 @@ export class Weights extends Map<string, Tensor> {
   dispose(): void {
     for (const tensor of this.values()) tensor.dispose();
   }
-}
-
-// A path names a file, whatever it might mean as a URL.
-function urlOf(shard: Shard, index: URL): URL {
-  return new URL(shard.dataPath.split("/").map(encodeURIComponent).join("/"), index);
 }
 
 class CacheLoader {
@@ -91,7 +89,7 @@ class CacheLoader {
     if (isOffline) return shards;
     // Only the server can tell whether a shard without a checksum is current.
     const unchecked = shards.filter((shard) => !shard.md5sum);
-    await Promise.all(unchecked.map((shard) => this.store?.remove(urlOf(shard, url))));
+    await Promise.all(unchecked.map((shard) => this.store?.remove(urlBeside(url, shard.dataPath))));
     await this.store?.write(url, bytes);
     return shards;
   }
@@ -103,7 +101,7 @@ class CacheLoader {
     const work = async (): Promise<void> => {
       for (const shard of queue) {
         signal.throwIfAborted();
-        await this.#loadShard(shard, urlOf(shard, index));
+        await this.#loadShard(shard, urlBeside(index, shard.dataPath));
       }
     };
     await Promise.all(Array.from({ length: Math.min(concurrency, shards.length) }, () =>
@@ -154,7 +152,8 @@ class CacheLoader {
 
   #read(shard: Shard, pieces: Pieces): Promise<void> {
     const onAdvance = (position: number): void => this.#advance(shard, position);
-    return new ShardReader(this.native, shard, pieces, onAdvance).readInto(this.#tensors);
+    const gpu = gpuNamed(this.native, this.options.device);
+    return new ShardReader(this.native, gpu, shard, pieces, onAdvance).readInto(this.#tensors);
   }
 
   // A retry makes the progress pause, never go back.
@@ -172,6 +171,9 @@ export async function fetchWeights(native: Native, url: URL,
                                    options: WeightOptions): Promise<Weights> {
   const { cacheName = "tensorrt", concurrency = 4 } = options;
   if (!(concurrency >= 1)) throw invalidArgument(`concurrency is ${concurrency}, not 1 or more`);
+  if (options.device !== undefined && !gpuNamed(native, options.device)) {
+    throw invalidArgument("the device must be what openGpu gave");
+  }
   const store = cacheName === null ? undefined : await Store.open(cacheName);
   return new CacheLoader(native, options, store).load(url, concurrency);
 }

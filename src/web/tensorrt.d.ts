@@ -6,6 +6,8 @@ export type Status = number;
 
 export interface Exports {
   wasmMemory: WebAssembly.Memory;
+  /** Set by the package, for imports.js. */
+  gpus: object[];
 
   _malloc(bytes: number): Pointer;
   _free(memory: Pointer): void;
@@ -59,7 +61,26 @@ export interface Exports {
   _tensorrt_executor_run(executor: Pointer): Status;
   _tensorrt_executor_release(executor: Pointer): void;
 
+  _tensorrt_generator_default_sampling(generator: Pointer, sampling: Pointer): Status;
+  _tensorrt_generator_start(generator: Pointer, prompt: Pointer, count: number,
+                            sampling: Pointer): Status;
+  _tensorrt_generator_next(generator: Pointer, token: Pointer): Status;
+  _tensorrt_generator_release(generator: Pointer): void;
+
+  // browser_connection.cc
+  _tensorrt_web_add_gpu(name: Pointer, vendor: Pointer, facts: Pointer, gpu: Pointer): Status;
+  _tensorrt_web_stop_pooling(gpu: number): void;
+  _tensorrt_web_wrap(gpu: number, buffer: number, bytes: number, array: Pointer): Status;
+  _tensorrt_web_range(array: Pointer, range: Pointer): Status;
+
   // bindings.cc
+  _tensorrt_web_copy(from: Pointer, to: Pointer): Status;
+  _tensorrt_web_add_helper(entry: Pointer, stack: Pointer): Status;
+  _tensorrt_web_use_helpers(options: Pointer, threads: number): void;
+  _tensorrt_web_add_external_data(options: Pointer, name: Pointer, file: Pointer): Status;
+  _tensorrt_web_missing_file(): Pointer;
+  _tensorrt_web_generator_create(model: Pointer, options: Pointer, context: bigint, chunk: bigint,
+                                 genai: Pointer, generation: Pointer, generator: Pointer): Status;
   _tensorrt_web_tensor_info_bytes(): number;
   _tensorrt_web_model_load(file: Pointer, options: Pointer, model: Pointer): Status;
   _tensorrt_web_check_index(text: Pointer, bytes: number): Status;
@@ -71,6 +92,7 @@ export interface Exports {
 }
 
 export default function start(hooks: {
+  wasmMemory: WebAssembly.Memory;
   instantiateWasm(imports: WebAssembly.Imports,
                   done: (instance: WebAssembly.Instance) => void): object;
 }): Promise<Exports>;

@@ -365,6 +365,13 @@ const std::vector<Target>& KernelTargets() {
                    {.device = {kDLOpenCL, 0},
                     .precision = Precision::kFloat16,
                     .storage = Storage::kBuffer}});
+    // `BackendsOf` gives these a device within WebGPU's default limits, and one with a desktop's
+    // tiles.
+    ExecutorOptions webgpu = AllTargets().back().options;
+    all.push_back({"webgpu_desktop", webgpu});
+    webgpu.precision = Precision::kFloat16;
+    all.push_back({"webgpu_half", webgpu});
+    all.push_back({"webgpu_least", webgpu});
     return all;
   }();
   return targets;
@@ -373,6 +380,14 @@ const std::vector<Target>& KernelTargets() {
 bool Reaches(const KernelCase& kernel_case, const Target& target) {
   if (target.IsCpu()) return kernel_case.reach != Reach::kOpenCL;
   if (kernel_case.reach == Reach::kCpu) return false;
+  if (target.IsWebGpu() && !kernel_case.fake_gpu.empty()) {
+    return kernel_case.algorithm.empty() &&
+           target.name == (kernel_case.fake_gpu == "NVIDIA" ? "webgpu_desktop" : "webgpu_float");
+  }
+  if (target.name == "webgpu_desktop")
+    return IsProduct(kernel_case.op) || kernel_case.op.Is<op::Recurrent>();
+  if (target.name == "webgpu_half" && !WantsFullTests())
+    return kernel_case.op.Is<op::CacheHeads>() || kernel_case.op.Is<op::Attention>();
   if (kernel_case.fake_gpu == "NVIDIA" && kernel_case.every_variant) {
     return target.options.storage == Storage::kBuffer;
   }
@@ -429,7 +444,7 @@ TEST_P(Conformance, MatchesReference) {
   if (const std::string why = target.WhyMissing(); !why.empty()) GTEST_SKIP() << why;
   const Call call = CallOf(kernel_case.op, kernel_case.inputs);
 #ifdef TENSORRT_USE_OPENCL
-  if (!kernel_case.fake_gpu.empty()) {
+  if (!kernel_case.fake_gpu.empty() && !target.IsWebGpu()) {
     FakeDevice device{.gpu = kernel_case.fake_gpu};
     // The choice of an algorithm must not depend on the size of the real device.
     if (!kernel_case.algorithm.empty()) device.compute_units = 1;
@@ -445,7 +460,9 @@ TEST_P(Conformance, MatchesReference) {
   for (const auto& backend : BackendsOf(target)) {
     if (const std::string why = backend->WhyUnsupported(call); !why.empty()) {
       const auto is_double = [](const Operand& x) { return x.type.dtype == DType::kFloat64; };
-      ASSERT_TRUE(!target.IsCpu() && HasOperand(call, is_double)) << why;
+      const bool has_too_many =
+          target.name == "webgpu_least" && why.find("bindings") != std::string::npos;
+      ASSERT_TRUE(!target.IsCpu() && (HasOperand(call, is_double) || has_too_many)) << why;
       GTEST_SKIP() << why;
     }
     CheckCase(kernel_case, *backend, target);

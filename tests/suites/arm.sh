@@ -6,7 +6,7 @@ need_packages g++-aarch64-linux-gnu qemu-user googletest
 build=$build/arm
 configure --toolchain "$root/cmake/aarch64-linux-gnu.cmake" \
   -DCMAKE_PROJECT_tensorrt_INCLUDE="$root/tests/suites/arm.cmake" \
-  -DUSE_OPENCL=OFF -DUSE_ONNX=OFF -DTENSORRT_BUILD_CLI=OFF -DTENSORRT_BUILD_EXAMPLES=OFF \
+  -DUSE_OPENCL=OFF -DUSE_WEBGPU=OFF -DUSE_ONNX=OFF -DTENSORRT_BUILD_CLI=OFF -DTENSORRT_BUILD_EXAMPLES=OFF \
   -DTENSORRT_BUILD_TESTS=ON
 build_targets cpu_test kernels_test
 # qemu-user 7.2 fails an assertion of its own when a forked child starts a thread.

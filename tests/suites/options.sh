@@ -31,4 +31,5 @@ build_targets tensorrt_cli
 "$build/bin/tensorrt" compile "$model" -o "$build/digits.tplan" --device cpu
 model=$build/digits.tplan
 check_variant no-onnx -DUSE_ONNX=OFF
-check_variant minimal -DUSE_ONNX=OFF -DUSE_OPENCL=OFF -DUSE_RPC=OFF -DUSE_TVM=OFF
+check_variant minimal -DUSE_ONNX=OFF -DUSE_OPENCL=OFF -DUSE_WEBGPU=OFF -DUSE_RPC=OFF \
+  -DUSE_TVM=OFF

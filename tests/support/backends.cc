@@ -5,6 +5,8 @@
 #include "cpu/backend.h"
 #include "cpu/vector/target.h"
 #include "gpu/opencl/backend.h"
+#include "gpu/webgpu/backend.h"
+#include "support/webgpu_devices.h"
 
 namespace tensorrt::test {
 
@@ -21,8 +23,17 @@ const std::vector<std::shared_ptr<Backend>>& BackendsOf(const Target& target) {
       backends.push_back(cpu::CreateBackend(options, instructions));
     }
   }
+#ifdef TENSORRT_USE_WEBGPU
+  if (target.IsWebGpu()) {
+    ExecutorOptions options = target.options;
+    if (target.name == "webgpu_least")
+      options.device = OpenWebGpuDevice({.only_defaults = true});
+    if (target.name == "webgpu_desktop") options.device = OpenWebGpuDevice({.vendor = "nvidia"});
+    backends.push_back(webgpu::CreateBackend(options));
+  }
+#endif
 #ifdef TENSORRT_USE_OPENCL
-  if (!target.IsCpu()) backends.push_back(opencl::CreateBackend(target.options));
+  if (backends.empty()) backends.push_back(opencl::CreateBackend(target.options));
 #endif
   return backends;
 }

@@ -9,6 +9,7 @@ namespace tensorrt::test {
 
 std::string Target::WhyMissing() const {
   if (IsCpu()) return {};
+  if (IsWebGpu()) return WhyWebGPUIsMissing();
   if (std::string why = WhyOpenCLIsMissing(); !why.empty()) return why;
   const DeviceAttributes attributes = DeviceAPI::Get(options.device)->GetAttributes(options.device);
   if (options.storage == Storage::kTexture && attributes.max_texture_width == 0) {
@@ -25,6 +26,7 @@ const std::vector<Target>& AllTargets() {
       {"cl_texture", {.device = kOpenCL, .storage = Storage::kTexture}},
       {"cl_half",
        {.device = kOpenCL, .precision = Precision::kFloat16, .storage = Storage::kTexture}},
+      {"webgpu_float", {.device = {kDLWebGPU, 0}, .storage = Storage::kBuffer}},
   };
   return targets;
 }

@@ -15,13 +15,14 @@ struct Target {
   ExecutorOptions options;
 
   bool IsCpu() const { return options.device.device_type == kDLCPU; }
+  bool IsWebGpu() const { return options.device.device_type == kDLWebGPU; }
   bool IsHalf() const { return options.precision == Precision::kFloat16; }
 
   /// Why this machine cannot run it, or an empty string.
   std::string WhyMissing() const;
 };
 
-/// "cpu", "cl_buffer", "cl_texture" and "cl_half". Listing them opens no driver.
+/// "cpu", "cl_buffer", "cl_texture", "cl_half" and "webgpu_float". Listing them opens no driver.
 const std::vector<Target>& AllTargets();
 
 /// Whether TENSORRT_FULL_TESTS=1 asks for the long form of slow suites.

@@ -3,6 +3,7 @@
 #include <tensorrt/c_api.h>
 #include <tensorrt/executor.h>
 
+#include <tensorrt/generator.h>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -98,6 +99,10 @@ struct tensorrt_executor {
   tensorrt::c_api::InfoList inputs{executor.Inputs()};
   tensorrt::c_api::InfoList outputs{executor.Outputs()};
   std::optional<tensorrt::Completion> started{};
+};
+
+struct tensorrt_generator {
+  tensorrt::Generator generator;
 };
 
 struct tensorrt_function {

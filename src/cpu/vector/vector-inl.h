@@ -30,6 +30,13 @@ HWY_INLINE Floats Splat(float value) { return hn::Set(FloatTag(), value); }
 HWY_INLINE Floats LoadAll(const float* from) { return hn::LoadU(FloatTag(), from); }
 HWY_INLINE void StoreAll(Floats values, float* to) { hn::StoreU(values, FloatTag(), to); }
 
+#ifdef __wasm_relaxed_simd__
+// Highway multiplies and then adds.
+HWY_INLINE Floats MulAdd(Floats a, Floats b, Floats sum) {
+  return Floats{__builtin_wasm_relaxed_madd_f32x4(a.raw, b.raw, sum.raw)};
+}
+#endif
+
 // SSE4 has no masks, and is too rare to deserve a copy of the branches wherever a row ends.
 #undef TENSORRT_PARTIAL
 #if HWY_TARGET == HWY_SSE4
@@ -73,12 +80,13 @@ TENSORRT_PARTIAL void StoreFirst(Floats values, float* to, int64_t count) {
 HWY_INLINE float SumOf(Floats values) { return hn::GetLane(hn::SumOfLanes(FloatTag(), values)); }
 HWY_INLINE float MaxOf(Floats values) { return hn::GetLane(hn::MaxOfLanes(FloatTag(), values)); }
 
-/// A NaN in `x` stays, which Highway's Min and Max promise on no target but do on x86.
+/// A NaN in `x` stays, which Highway's Min and Max promise on no target but do on these.
 HWY_INLINE Floats AtLeast(Floats x, Floats low) {
-  return HWY_ARCH_X86 ? hn::Max(low, x) : hn::IfThenElse(hn::Lt(x, low), low, x);
+  return HWY_ARCH_X86 || HWY_ARCH_WASM ? hn::Max(low, x) : hn::IfThenElse(hn::Lt(x, low), low, x);
 }
 HWY_INLINE Floats AtMost(Floats x, Floats high) {
-  return HWY_ARCH_X86 ? hn::Min(high, x) : hn::IfThenElse(hn::Gt(x, high), high, x);
+  return HWY_ARCH_X86 || HWY_ARCH_WASM ? hn::Min(high, x)
+                                       : hn::IfThenElse(hn::Gt(x, high), high, x);
 }
 HWY_INLINE Floats Between(Floats x, Floats low, Floats high) {
   return AtMost(AtLeast(x, low), high);

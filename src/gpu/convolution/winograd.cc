@@ -96,12 +96,14 @@ Winograd::Winograd(const Context& context, const Problem& convolution)
   patches_ = g.rows / g.grid_x.value / g.grid_y.value * patches_across_ * patches_down_;
 }
 
-int64_t Winograd::BytesOf(int64_t slices) const { return kProducts * patches_ * slices * 16; }
+int64_t Winograd::BytesOf(int64_t slices) const {
+  return RoundUp(kProducts * patches_ * slices * 16, kScratchAlignment);
+}
 
 int64_t Winograd::ScratchBytes() const { return FlagOffset() + patches_; }
 
 int64_t Winograd::FlagOffset() const {
-  return BytesOf(convolution_.geometry.slices.value + convolution_.geometry.column_slices);
+  return BytesOf(convolution_.geometry.slices.value) + BytesOf(convolution_.geometry.column_slices);
 }
 
 Problem Winograd::Products() const {

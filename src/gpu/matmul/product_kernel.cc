@@ -113,6 +113,9 @@ class ProductKernel final : public VariedKernel {
                                             size_t variant) const override {
     const Plan plan(*this, call);
     DispatchList launch(context_, call);
+    if (const Packing& packing = packed_.weights; !packing.name.empty()) {
+      launch.packed_weight_bytes = ElementCount(packing.shape) * SizeOf(packing.dtype);
+    }
     if (plan.winograd) {
       launch.ReserveScratch(plan.winograd->ScratchBytes());
       plan.winograd->AddDataTransform(launch);

@@ -1,7 +1,6 @@
 #include "gpu/movement/concat.h"
 
 #include <algorithm>
-#include <bit>
 
 #include "base/arithmetic.h"
 #include "gpu/layouts/geometry.h"
@@ -12,14 +11,15 @@
 namespace tensorrt::gpu {
 namespace {
 
-constexpr size_t kMaxSlots = 8;
+// With the output and the faults, as many buffers as any device binds.
+constexpr size_t kMaxSlots = 6;
 
-// The inputs that one launch copies. It has 2, 4 or 8 slots for them, to keep programs few.
+// The inputs that one launch copies. It has 2, 4 or 6 slots for them, to keep programs few.
 struct Batch {
   Batch(const Call& call, size_t number)
       : first(number * kMaxSlots),
         count(std::min(kMaxSlots, call.inputs.size() - first)),
-        slots(std::bit_ceil(std::clamp<size_t>(call.inputs.size(), 2, kMaxSlots))) {}
+        slots(std::min(call.inputs.size() + call.inputs.size() % 2, kMaxSlots)) {}
 
   // A spare slot repeats the last input, and copies none of it.
   size_t InputIn(size_t slot) const { return first + std::min(slot, count - 1); }

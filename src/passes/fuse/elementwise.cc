@@ -8,7 +8,7 @@
 namespace tensorrt::rule {
 namespace {
 
-constexpr size_t kMaxFusedInputs = 8;
+constexpr size_t kMaxFusedInputs = 6;  // What every GPU's kernels can bind.
 
 // Up to here a launch costs more than computing a broadcast operand again for each element.
 constexpr int64_t kMaxRecomputedElements = 2048;

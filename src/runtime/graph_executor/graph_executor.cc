@@ -50,6 +50,7 @@ class GraphExecutor final : public Engine {
   }
 
   void Run(RunContext& context) override {
+    if (resumed_step_ > 0) return RunSteps(context);
     Bind(context);
     if (context.tracer != nullptr) return RunSteps(context);
     if (call_list_ != nullptr) return RunCallList(context);
@@ -219,13 +220,22 @@ class GraphExecutor final : public Engine {
   }
 
   void RunSteps(RunContext& context) {
-    for (const Step& step : steps_) {
-      context.ThrowIfCancelled();
-      try {
-        RunStep(step, context.tracer);
-      } catch (const Error&) {
-        RethrowWithContext(Mention(*step.node));
+    size_t next = std::exchange(resumed_step_, 0);
+    try {
+      // Only the wait that ends a copy suspends a run.
+      if (next > 0) queues_.Target().Finish();
+      while (next < steps_.size()) {
+        context.ThrowIfCancelled();
+        const Step& step = steps_[next++];
+        try {
+          RunStep(step, context.tracer);
+        } catch (const Error&) {
+          RethrowWithContext(Mention(*step.node));
+        }
       }
+    } catch (const Suspension&) {
+      resumed_step_ = next;
+      throw;
     }
   }
 
@@ -260,6 +270,7 @@ class GraphExecutor final : public Engine {
   std::vector<BoundOperand> bound_operands_;
   std::vector<RecordedRun> recorded_runs_;
   bool can_record_ = true;
+  size_t resumed_step_ = 0;
   std::unique_ptr<CallList> call_list_;  ///< Stands in for `steps_`, if their launches offer one.
 };
 

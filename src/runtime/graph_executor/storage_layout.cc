@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "base/arithmetic.h"
 #include "base/error.h"
 #include "device/dltensor.h"
 #include "passes/place/memory_plan.h"
@@ -15,7 +16,10 @@ namespace {
 // A cache line on the CPU; on GPUs, the widest memory transaction.
 int64_t ArenaAlignment(DLDevice device) { return IsHost(device) ? 64 : 256; }
 
+// A buffer is planned like one row of bytes.
 TextureShape TextureShapeOf(const Value& value) {
+  if (!IsTexture(value.format.scope))
+    return {DType::kUInt8, {.width = CeilDiv(BytesOf(value), 4), .height = 1}};
   const TensorType stored = StoredType(value.type, value.format);
   return {stored.dtype, TextureExtentOf(ToExtents(stored.shape), value.format.scope)};
 }
@@ -27,7 +31,7 @@ StorageLayout::Allocation TextureAllocation(const TextureShape& shape, DLDevice 
 
 class Planner {
  public:
-  Planner(const Graph& graph, const Backend& target) : graph_(graph) {
+  Planner(const Graph& graph, const Backend& target) : graph_(graph), target_(target) {
     layout_.aliases = FindAliasGroups(graph, target);
     layout_.locations.resize(graph.values.size());
     for (const auto* ids : {&graph.main.parameters, &graph.main.results}) {
@@ -59,8 +63,12 @@ class Planner {
       all.push_back({bytes, Member(id).lifetime});
     }
     layout_.live_peak_bytes += LivePeakBytes(all);
-    PlaceBuffers(buffer_ids, device, limit);
-    PlaceTextures(texture_ids, device, limit);
+    if (!IsHost(device) && target_.PrefersSeparateBuffers()) {
+      PlaceWhole(buffer_ids, device, limit);
+    } else {
+      PlaceBuffers(buffer_ids, device, limit);
+    }
+    PlaceWhole(texture_ids, device, limit);
   }
 
   StorageLayout Finish() && {
@@ -121,7 +129,8 @@ class Planner {
     }
   }
 
-  void PlaceTextures(const std::vector<ValueId>& ids, DLDevice device, int64_t limit) {
+  // Each in an allocation of its own: all in textures, or all in buffers.
+  void PlaceWhole(const std::vector<ValueId>& ids, DLDevice device, int64_t limit) {
     std::vector<TextureRequest> requests;
     for (const ValueId id : ids)
       requests.push_back({TextureShapeOf(graph_[id]), Member(id).lifetime});
@@ -129,7 +138,11 @@ class Planner {
     for (size_t i = 0; i < ids.size(); ++i) {
       layout_.locations[ids[i]].slot = next_slot_ + static_cast<int32_t>(plan.places[i]);
     }
-    for (const TextureShape& shape : plan.textures) Allocate(TextureAllocation(shape, device));
+    for (const TextureShape& shape : plan.textures) {
+      StorageLayout::Allocation allocation = TextureAllocation(shape, device);
+      if (!IsTexture(graph_[ids[0]].format.scope)) allocation.scope = MemoryScope::kGlobal;
+      Allocate(std::move(allocation));
+    }
   }
 
   void Allocate(StorageLayout::Allocation allocation) {
@@ -138,6 +151,7 @@ class Planner {
   }
 
   const Graph& graph_;
+  const Backend& target_;
   StorageLayout layout_;
   int32_t next_slot_ = 0;
   std::map<int32_t, SharedStorage> by_storage_id_;

@@ -46,13 +46,17 @@ Interpreter::Interpreter(const Executable& executable, const Program& program, Q
 void Interpreter::Run(RunContext& context) {
   context_ = &context;
   try {
-    Start();
+    // Only a wait suspends a run, and that is the last thing that an instruction does.
+    std::exchange(is_suspended_, false) ? workspace_.Drain() : Start();
     while (frame_.function != nullptr) {
       const Instruction& instruction = frame_.function->code[frame_.pc++];
       origin_ = instruction.origin;
       Execute(instruction);
     }
     Finish();
+  } catch (const Suspension&) {
+    is_suspended_ = true;
+    throw;
   } catch (...) {
     workspace_.AbandonRun();
     ClearRegisters();
@@ -150,7 +154,8 @@ Ref<TensorObject> Interpreter::AllocTensor(const Ref<StorageObject>& storage, in
   const ShapeTable::Resolved& resolved = shapes_.Resolve(type);
   const Footprint& footprint = resolved.footprint;
   Region region = storage->region;
-  const AllocationCache::Allocation* texture = storage->allocation;
+  const AllocationCache::Allocation* texture =
+      IsTexture(region.scope) ? storage->allocation : nullptr;
   const bool fits = texture == nullptr ? offset == 0 || offset % workspace_.Alignment() == 0
                                        : offset == 0 && texture->dtype == resolved.stored_dtype &&
                                              footprint.extent.width <= texture->extent.width &&
@@ -279,8 +284,7 @@ void Interpreter::CheckShape(const TensorObject& tensor, int32_t type) {
 // ---- Control ----
 
 void Interpreter::Jump(size_t target) {
-  if (target < frame_.pc) CountIteration();
-  frame_.pc = target;
+  if (target < std::exchange(frame_.pc, target)) CountIteration();
 }
 
 void Interpreter::Return(int32_t result) {

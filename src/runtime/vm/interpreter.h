@@ -92,6 +92,7 @@ class Interpreter {
   std::vector<Object> arguments_;
 
   uint64_t iterations_ = 0;
+  bool is_suspended_ = false;
   int32_t origin_ = kAbsent;  ///< What to blame for a failure.
 };
 

@@ -13,7 +13,6 @@ constexpr size_t kMaxCallDepth = size_t{1} << 18;
 
 void Interpreter::Invoke(const Function& function, std::span<const Object> captured,
                          Fields arguments) {
-  CountIteration();
   arguments_.assign(captured.begin(), captured.end());
   for (int32_t field : arguments) arguments_.push_back(Read(field));
   if (IsTailCall()) {
@@ -28,6 +27,7 @@ void Interpreter::Invoke(const Function& function, std::span<const Object> captu
   registers_.resize(base + function.registers);
   for (size_t i = 0; i < arguments_.size(); ++i) registers_[base + i] = std::move(arguments_[i]);
   frame_ = {&function, 0, base};
+  CountIteration();
 }
 
 // A call whose result is returned at once takes over its caller's frame, so recursion can loop.

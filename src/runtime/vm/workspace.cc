@@ -23,7 +23,8 @@ Workspace::Workspace(const Executable& executable, const Program& program, Queue
       device_{program.Target().Device(),
               {program.Target().Device(), alignment_, limits.max_bytes, budget_}},
       allocations_(device_.device, budget_),
-      needs_whole_allocations_(executable.dialect != nullptr) {}
+      needs_whole_allocations_(executable.dialect != nullptr ||
+                               program.Target().PrefersSeparateBuffers()) {}
 
 void Workspace::RequireAllocatable(const Side& side, int64_t bytes) const {
   if (bytes <= side.arena.MaxBytes()) return;
@@ -155,11 +156,7 @@ void Workspace::EndRun() {
 }
 
 void Workspace::AbandonRun() noexcept {
-  try {
-    queue_.Finish();
-  } catch (...) {
-    // The caller hears of the first failure only.
-  }
+  queue_.Abandon();
   uploads_.clear();
   // A run that asked for too much must not make the next one pay for it.
   host_.arena.CancelGrowth();

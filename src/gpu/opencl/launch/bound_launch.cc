@@ -16,7 +16,7 @@ class BoundDispatch {
       : dispatch_(std::move(dispatch)), queue_(queue), pool_(queue.PoolOf(dispatch_.function)) {
     for (const Argument& argument : dispatch_.arguments) {
       may_fault_ |= argument.kind == Argument::kFaults;
-      if (argument.kind == Argument::kNode) node_ = queue.NumberOf(node);
+      if (argument.kind == Argument::kNode) node_ = queue.Names().NumberOf(node);
     }
     TakeKernel();
   }
@@ -31,7 +31,7 @@ class BoundDispatch {
     if (!kernel_) TakeKernel();
     RecordedLaunches* recording = queue_.Recorded();
     for (Binding& binding : bindings_) {
-      const auto [memory, offset] = Find(*binding.argument, arguments);
+      const auto [memory, offset] = binding.argument->In(arguments);
       if (recording != nullptr) recording->Retain(static_cast<cl_mem>(memory));
       // An equal handle proves nothing: a driver reuses the handle of released memory, and may have
       // taken the address when the argument was set.
@@ -52,14 +52,6 @@ class BoundDispatch {
     cl_uint position;
     uint64_t offset = UINT64_MAX;  ///< What the kernel has now.
   };
-
-  static Buffer Find(const Argument& argument, const Arguments& arguments) {
-    if (argument.kind == Argument::kScratch) {
-      return {arguments.scratch.data, arguments.scratch.offset + argument.index};
-    }
-    const auto operands = argument.kind == Argument::kInput ? arguments.inputs : arguments.outputs;
-    return argument.index < operands.size() ? operands[argument.index] : Buffer{};
-  }
 
   void TakeKernel() {
     KernelHandle kernel = pool_.Take();

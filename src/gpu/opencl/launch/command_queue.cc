@@ -61,10 +61,6 @@ cl_mem CommandQueue::Faults() {
   return faults_->Memory();
 }
 
-int CommandQueue::NumberOf(const std::string& node) {
-  return node_numbers_.try_emplace(node, std::ssize(node_numbers_) + 1).first->second;
-}
-
 cl_mem CommandQueue::ArrivalCounts() {
   if (!arrivals_.Defined()) {
     const std::vector<cl_int> zeros(gpu::kArrivalCounts);
@@ -82,21 +78,8 @@ bool CommandQueue::IsSharedWithApp() const {
 
 void CommandQueue::Finish() {
   launches_since_flush_ = 0;
-  if (std::exchange(expects_faults_, false)) return ThrowIfFaulted();
-  stream_->Finish();
-}
-
-void CommandQueue::ThrowIfFaulted() {
-  const Fault fault = faults_->Take(*stream_);
-  if (fault.has_bad_index == 0 && fault.overflowed_node == 0) return;
-  for (const auto& [name, number] : node_numbers_) {
-    if (number != fault.overflowed_node) continue;
-    Fail(ErrorCode::kLimitExceeded,
-         "node {}: a result passes 65504, the most that fp16 holds; run this model in fp32",
-         Quoted(name));
-  }
-  Fail(ErrorCode::kInvalidArgument, "index {} is out of range for an axis of {} elements",
-       fault.index, fault.extent);
+  if (!std::exchange(expects_faults_, false)) return stream_->Finish();
+  if (const Fault fault = faults_->Take(*stream_); fault.HasHappened()) names_.Throw(fault);
 }
 
 double CommandQueue::Time(FunctionRef<void()> launches) {

@@ -52,8 +52,7 @@ class CommandQueue final : public Queue {
 
   /// Where kernels report an index out of range, in indices.cl, or an overflow, in tensor.cl.
   cl_mem Faults();
-  /// What a kernel reports to have that node named. Never 0.
-  int NumberOf(const std::string& node);
+  gpu::FaultNames& Names() { return names_; }
 
   cl_mem ArrivalCounts();
 
@@ -62,7 +61,6 @@ class CommandQueue final : public Queue {
 
  private:
   opencl::Stream& Current() const { return timed_events_ != nullptr ? *timing_stream_ : *stream_; }
-  void ThrowIfFaulted();
 
   Driver& driver_;
   int flush_interval_;
@@ -72,7 +70,7 @@ class CommandQueue final : public Queue {
 
   NDArray arrivals_;
   std::optional<FaultBuffer> faults_;
-  std::map<std::string, int> node_numbers_;
+  gpu::FaultNames names_;
   bool expects_faults_ = false;
 
   // Profiling slows a queue down, so `Time` has its own.

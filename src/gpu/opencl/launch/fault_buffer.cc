@@ -49,7 +49,7 @@ Fault FaultBuffer::Take(Stream& stream) {
   }
   stream.Finish();
   if (on_host_ != nullptr) fault = *on_host_;
-  if (const Fault none; fault.has_bad_index != 0 || fault.overflowed_node != 0) {
+  if (const Fault none; fault.HasHappened()) {
     array_.CopyFromBytes(&none, sizeof none);
   }
   return fault;

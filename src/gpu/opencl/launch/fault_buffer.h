@@ -4,17 +4,12 @@
 
 #include <cstdint>
 
+#include "gpu/faults.h"
 #include "gpu/opencl/driver/device.h"
 
 namespace tensorrt::opencl {
 
-/// What indices.cl and tensor.cl report.
-struct Fault {
-  int32_t has_bad_index = 0;
-  int32_t extent = 0;
-  int64_t index = 0;
-  int32_t overflowed_node = 0;
-};
+using gpu::Fault;
 
 /// Where kernels report what they cannot throw.
 class FaultBuffer {
