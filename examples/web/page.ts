@@ -40,7 +40,7 @@ function showSeen(ink?: Float32Array): void {
 
 // ---- The worker. It gets one picture at a time, and only the newest one waits for it. ----
 
-const worker = new Worker(new URL("worker.js", import.meta.url), { type: "module" });
+const worker = new Worker(new URL(`worker.js${location.search}`, import.meta.url), { type: "module" });
 let isBusy = true;
 let waiting: ImageData | undefined;
 let isBlank = true;
@@ -73,6 +73,7 @@ worker.onmessage = ({ data: message }: MessageEvent<Message>): void => {
   if (message.kind === "ready") {
     progress.hidden = true;
     showStatus("Ready");
+    element("device").textContent = `Running on ${message.device}`;
   } else if (!isBlank) {
     showScores(message.scores);
     showStatus(`Classified in ${message.milliseconds.toFixed(1)} ms`);

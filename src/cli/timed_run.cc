@@ -6,6 +6,10 @@ namespace tensorrt::cli {
 
 TimedRun::TimedRun(Executor& executor, std::vector<NDArray> inputs, Transfer transfer)
     : executor_(executor), inputs_(std::move(inputs)), transfer_(transfer) {
+  // The host cannot see WebGPU's memory, so an app copies.
+  if (transfer == Transfer::kZeroCopy && executor.Device().device_type == kDLWebGPU) {
+    transfer_ = Transfer::kCopy;
+  }
   for (int i = 0; transfer_ != Transfer::kCopy && i < std::ssize(inputs_); ++i) {
     if (!inputs_[i].Defined()) continue;
     const NDArray array = DeviceArrayLike(inputs_[i]);

@@ -113,7 +113,7 @@ std::optional<int64_t> Generator::Next() {
   while (self.decoder.Length() < std::ssize(self.text)) {
     self.ThrowIfCancelled();
     const std::span<const int64_t> unread = std::span(self.text).subspan(self.decoder.Length());
-    self.decoder.Read(unread.first(std::min(self.chunk, std::ssize(unread))));
+    self.decoder.Read(unread.first(std::min<int64_t>(self.chunk, std::ssize(unread))));
   }
   self.decoder.FetchLogits(self.logits);
   const int64_t token = self.sampler.Choose(self.logits, self.text);

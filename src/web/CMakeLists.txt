@@ -48,6 +48,7 @@ target_sources(tensorrt_wasm_settings INTERFACE $<TARGET_OBJECTS:tensorrt_web_bi
 target_link_options(tensorrt_wasm_settings INTERFACE $<$<NOT:$<CONFIG:Debug>>:-Os> --no-entry
   -sEXPORTED_FUNCTIONS=${functions} -sEXPORTED_RUNTIME_METHODS=wasmMemory -sWASM_BIGINT
   --js-library=${CMAKE_CURRENT_SOURCE_DIR}/imports.js
+  -lexports.js  # Keeps the names of imports and exports, so that one script serves both builds.
   # TypeScript finds and compiles the .wasm file, so Node needs no code of its own here.
   -sMODULARIZE -sEXPORT_ES6 -sENVIRONMENT=web,worker -sFILESYSTEM=0 -sDYNAMIC_EXECUTION=0
   -sINCOMING_MODULE_JS_API=instantiateWasm,wasmMemory -sIMPORTED_MEMORY
@@ -62,10 +63,8 @@ target_link_libraries(tensorrt_relaxed_wasm PRIVATE tensorrt_wasm_settings)
 set_target_properties(tensorrt_wasm PROPERTIES OUTPUT_NAME tensorrt RUNTIME_OUTPUT_DIRECTORY ${package})
 set_target_properties(tensorrt_relaxed_wasm PROPERTIES OUTPUT_NAME tensorrt-relaxed)
 
-# Both must have the same script, which then serves either.
 add_custom_command(OUTPUT ${package}/tensorrt-relaxed.wasm DEPENDS tensorrt_wasm tensorrt_relaxed_wasm VERBATIM
-  COMMAND sh -c [[sed s/tensorrt-relaxed/tensorrt/g "$0.js" | cmp - "$1/tensorrt.js" && cp "$0.wasm" "$1"]]
-          ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/tensorrt-relaxed ${package})
+  COMMAND ${CMAKE_COMMAND} -E copy ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/tensorrt-relaxed.wasm ${package})
 
 find_program(TYPESCRIPT_COMPILER tsc REQUIRED)
 file(GLOB typescript CONFIGURE_DEPENDS *.ts)

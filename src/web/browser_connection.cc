@@ -5,6 +5,7 @@
 
 #include "api/c/handles.h"
 #include "backend/backend.h"
+#include "base/error.h"
 #include "device/dltensor.h"
 #include "device/ndarray_access.h"
 #include "gpu/webgpu/backend.h"

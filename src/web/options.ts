@@ -22,7 +22,7 @@ export interface ExecutorOptions {
   [option: string]: unknown;
 }
 
-/** Hands each value, as text, to the library's table of options. */
+/** @internal Hands each value, as text, to the library's table of options. */
 export function setOptions(
   { native, pointer }: Resource,
   set: `_tensorrt_${"load" | "executor"}_options_set`,

@@ -40,10 +40,11 @@ TEST(Layers, AFolderIncludesOnlyFoldersAboveIt) {
 
 TEST(Layers, SharedGpuCodeKnowsNoDriver) {
   const std::filesystem::path gpu = TENSORRT_SOURCE_DIR "/src/gpu";
-  const std::regex driver_word(R"(\b(cl_\w+|cl[A-Z]\w+|CL_\w+|opencl)\b)");
+  const std::regex driver_word(R"(\b(cl_\w+|cl[A-Z]\w+|CL_\w+|opencl|webgpu|wgpu\w*)\b)");
   int checked = 0;
   for (const auto& entry : std::filesystem::recursive_directory_iterator(gpu)) {
-    if (*entry.path().lexically_relative(gpu).begin() == "opencl" || entry.is_directory()) continue;
+    const std::string folder = *entry.path().lexically_relative(gpu).begin();
+    if (folder == "opencl" || folder == "webgpu" || entry.is_directory()) continue;
     std::ifstream file(entry.path());
     for (std::string line; std::getline(file, line); ++checked) {
       EXPECT_FALSE(std::regex_search(line, driver_word)) << entry.path() << ": " << line;

@@ -265,8 +265,9 @@ class NativePointer : public Conformance {
   void SetUp() override {
     Conformance::SetUp();
     if (IsSkipped() || HasNativePointers()) return;
-    EXPECT_ERROR(Place{device_}.Empty({1}).GetNativePtr(), kUnsupported, "HOST_PTR");
-    GTEST_SKIP() << "built without USE_OPENCL_ENABLE_HOST_PTR";
+    EXPECT_ERROR(Place{device_}.Empty({1}).GetNativePtr(), kUnsupported,
+                 GetParam() == "webgpu" ? "not visible" : "HOST_PTR");
+    GTEST_SKIP() << "the host cannot see this device's memory";
   }
 
   static float* Floats(const NDArray& array) { return static_cast<float*>(array.GetNativePtr()); }

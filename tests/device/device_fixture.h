@@ -51,11 +51,15 @@ inline std::vector<float> Read(const NDArray& array) {
   return values;
 }
 
-/// Runs each test on the CPU, on opencl:0, and on fakes of the other ways to share memory.
+/// Runs each test on the CPU, on opencl:0, on webgpu:0, and on fakes of the other ways to share
+/// memory.
 class DeviceTest : public ::testing::TestWithParam<std::string> {
  protected:
   void SetUp() override {
-    if (GetParam() != "cpu") {
+    if (GetParam() == "webgpu") {
+      if (const std::string why = WhyWebGPUIsMissing(); !why.empty()) GTEST_SKIP() << why;
+      device_ = {kDLWebGPU, 0};
+    } else if (GetParam() != "cpu") {
       if (const std::string why = WhyOpenCLIsMissing(); !why.empty()) GTEST_SKIP() << why;
       device_ = {kDLOpenCL, 0};
     }
@@ -72,7 +76,7 @@ class DeviceTest : public ::testing::TestWithParam<std::string> {
 
   bool HasNativePointers() const {
 #ifdef TENSORRT_USE_OPENCL_ENABLE_HOST_PTR
-    return true;
+    return device_.device_type != kDLWebGPU;
 #else
     return IsCpu();
 #endif
@@ -108,10 +112,10 @@ class DeviceTest : public ::testing::TestWithParam<std::string> {
 #endif
 };
 
-#define TENSORRT_TEST_ON_EVERY_DEVICE(Fixture)                                             \
-  INSTANTIATE_TEST_SUITE_P(                                                                \
-      , Fixture,                                                                           \
-      ::testing::Values("cpu", "opencl", "discrete", "stale_mappings", "moving_mappings"), \
-      [](const auto& instance) { return instance.param; })
+#define TENSORRT_TEST_ON_EVERY_DEVICE(Fixture)                                              \
+  INSTANTIATE_TEST_SUITE_P(, Fixture,                                                       \
+                           ::testing::Values("cpu", "opencl", "discrete", "stale_mappings", \
+                                             "moving_mappings", "webgpu"),                  \
+                           [](const auto& instance) { return instance.param; })
 
 }  // namespace tensorrt::test

@@ -380,6 +380,9 @@ const std::vector<Target>& KernelTargets() {
 bool Reaches(const KernelCase& kernel_case, const Target& target) {
   if (target.IsCpu()) return kernel_case.reach != Reach::kOpenCL;
   if (kernel_case.reach == Reach::kCpu) return false;
+  // A backend claims these only where work-groups can wait for each other, or have 32 KiB.
+  if (target.IsWebGpu() && kernel_case.op.Name() == "normalized_matmul") return false;
+  if (target.name == "webgpu_least" && kernel_case.op.Is<op::ConvPair>()) return false;
   if (target.IsWebGpu() && !kernel_case.fake_gpu.empty()) {
     return kernel_case.algorithm.empty() &&
            target.name == (kernel_case.fake_gpu == "NVIDIA" ? "webgpu_desktop" : "webgpu_float");

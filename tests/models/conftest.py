@@ -12,6 +12,7 @@ TARGETS = {
     "buffer": ("opencl", "buffer", "fp32"),
     "texture": ("opencl", "texture", "fp32"),
     "half": ("opencl", "auto", "fp16"),
+    "webgpu": ("webgpu", "auto", "fp32"),
 }
 
 

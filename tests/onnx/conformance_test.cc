@@ -143,6 +143,8 @@ void RunAllOn(const Target& target) {
 
 TEST(Conformance, Cpu) { RunAllOn({"cpu", {.threads = 1}}); }
 TEST(Conformance, OpenCl) { RunAllOn({"opencl", {.device = {kDLOpenCL, 0}, .strict = true}}); }
+// Not strict, since float64 is left to the CPU.
+TEST(Conformance, WebGpu) { RunAllOn({"webgpu", {.device = {kDLWebGPU, 0}}}); }
 
 }  // namespace
 }  // namespace tensorrt::test

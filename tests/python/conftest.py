@@ -4,10 +4,10 @@ import pytest
 import tensor_runtime as rt
 
 
-@pytest.fixture(params=["cpu", "opencl:0"])
+@pytest.fixture(params=["cpu", "opencl:0", "webgpu:0"])
 def device(request):
     if request.param not in rt.devices():
-        pytest.skip("there is no OpenCL device")
+        pytest.skip(f"there is no device {request.param}")
     return request.param
 
 

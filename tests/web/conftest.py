@@ -23,6 +23,15 @@ MODELS = {
         y = Gather(table, index) }""",
     "history": """(float[n] past, float[1] x) => (float[m] present, float[1] y) {
         present = Concat <axis = 0> (past, x) y = ReduceSum(present) }""",
+    "embed": """(float[32768, 4096] table, int64[5] ids) => (float[5, 4096] y) {
+        y = Gather(table, ids) }""",
+    "via_double": """(float[2] x) => (float[2] y) {
+        a = Add(x, x) b = Cast <to = 11> (a) c = Mul(b, b) d = Cast <to = 1> (c) y = Neg(d) }""",
+    "halvings": """(float[1] x) => (float[1] count) <float[1] zero = {0}, float[1] one = {1}> {
+        more = Greater(x, one)
+        left, count = Loop("", more, x, zero) <body = step (int64 i, bool[1] go, float[1] a,
+            float[1] n) => (bool[1] again, float[1] half, float[1] next) <float[1] two = {2}> {
+            half = Div(a, two) next = Add(n, one) again = Greater(half, one) }> }""",
     "affine": """(float[1, 2] x, float[2, 2] w, float[2] b) => (float[1, 2] y) {
         y = Gemm(x, w, b) }""",
 }

@@ -15,7 +15,7 @@ from typing import Any
 from playwright.sync_api import sync_playwright
 
 HERE = Path(__file__).parent
-FAULTY_SHARD = "params_shard_1.bin"
+FAULTY_FILES = ("params_shard_1.bin", "model.onnx.data")
 
 
 class Server(ThreadingHTTPServer):
@@ -23,6 +23,7 @@ class Server(ThreadingHTTPServer):
 
     FAULT is "none", "together" (no shard is sent until three are wanted), or what befalls one
     shard: "short", "long", "corrupt", "cut", "stall", "404" or "503", plus "-once" if only once.
+    The page /isolated.html may use threads.
     """
 
     def __init__(self, root: Path) -> None:
@@ -51,7 +52,7 @@ class Handler(BaseHTTPRequestHandler):
             log.append(parts[-1])
             if fault == "together" and parts[-1].endswith(".bin"):
                 self.server.barrier.wait()
-            if is_cured or parts[-1] != FAULTY_SHARD:
+            if is_cured or parts[-1] not in FAULTY_FILES:
                 fault = "none"
         file = self.server.root.joinpath(*parts)
         if ".." in parts or not file.is_file():
@@ -71,6 +72,9 @@ class Handler(BaseHTTPRequestHandler):
         self.send_response(200)
         self.send_header("Content-Type", mimetypes.guess_type(self.path)[0] or "text/plain")
         self.send_header("Content-Length", str(len(body)))
+        if self.path != "/blank.html":
+            self.send_header("Cross-Origin-Opener-Policy", "same-origin")
+            self.send_header("Cross-Origin-Embedder-Policy", "require-corp")
         self.end_headers()
         self.wfile.write(body[: len(body) // 2] if fault in ("cut", "stall") else body)
         if fault == "stall":
@@ -82,7 +86,8 @@ def serve(root: Path, build: Path, models: Path) -> Iterator[Server]:
     """Serves `root`, to which it adds the package, the models and this folder's scripts."""
     (root / "tensorrt-web").symlink_to(build.resolve() / "web/package")
     (root / "models").symlink_to(models.resolve())
-    (root / "blank.html").write_text("<!doctype html><title>tensorrt</title>")
+    for page in ("blank.html", "isolated.html"):
+        (root / page).write_text("<!doctype html><title>tensorrt</title>")
     for script in HERE.glob("*.mjs"):
         shutil.copy(script, root)
     with Server(root) as server:
@@ -100,7 +105,10 @@ def chromium() -> Iterator[Any]:
         browser = playwright.chromium.launch_persistent_context(
             profile,
             executable_path=shutil.which("chromium"),
-            args=["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
+            args=[
+                "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+                "--enable-unsafe-webgpu",  # SwiftShader stands in for a GPU.
+            ],
             viewport={"width": 860, "height": 680},
         )
         try:
@@ -111,7 +119,7 @@ def chromium() -> Iterator[Any]:
 
 def call_in_page(page: Any, server: Server, script: str, function: str, *arguments: Any) -> Any:
     """Calls a function that a script of this folder exports, with the server's URL first."""
-    if page.url != server.url + "blank.html":
+    if not page.url.startswith(server.url):
         page.goto(server.url + "blank.html")
     return page.evaluate(
         """async ([url, script, name, args]) => Promise.race([

@@ -1,5 +1,9 @@
-"""Times models in Chromium and natively, on one thread: speed.py BUILD_DIR MODELS_DIR."""
+"""Times models in Chromium and natively: speed.py BUILD_DIR MODELS_DIR [OTHER_BUILD_DIR].
 
+The package of another build, such as an earlier release's, is timed in turn with this one.
+"""
+
+import contextlib
 import gzip
 import json
 import statistics
@@ -25,25 +29,30 @@ def time_natively(build: Path, model: Path, shapes: dict[str, list[int]]) -> flo
 
 
 def main() -> None:
-    build, models = map(Path, sys.argv[1:])
-    wasm = (build / "web/package/tensorrt.wasm").read_bytes()
-    print(f"tensorrt.wasm: {len(wasm):,} bytes, {len(gzip.compress(wasm)):,} with gzip")
-    with (
-        tempfile.TemporaryDirectory() as root,
-        hosts.serve(Path(root), build, models) as server,
-        hosts.chromium() as browser,
-    ):
-        page = browser.new_page()
+    build, models, *others = map(Path, sys.argv[1:])
+    wasm = (build / "web/package/tensorrt-relaxed.wasm").read_bytes()
+    print(f"tensorrt-relaxed.wasm: {len(wasm):,} bytes, {len(gzip.compress(wasm)):,} with gzip")
+    with contextlib.ExitStack() as stack:
+        browser = stack.enter_context(hosts.chromium())
+        contenders = {}
+        for label, folder, threads in [("1 thread", build, 1), ("2 threads", build, 2)] + [
+            (str(other), other, 1) for other in others
+        ]:
+            root = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+            server = stack.enter_context(hosts.serve(root, folder, models))
+            page = browser.new_page()
+            page.goto(server.url + ("isolated.html" if threads > 1 else "blank.html"))
+            contenders[label] = page, server, threads
+
         for name, shapes in SHAPES.items():
-            rounds = [
-                (
-                    hosts.call_in_page(page, server, "models.mjs", "time", name, shapes, RUNS),
-                    time_natively(build, models / f"{name}.onnx", shapes),
-                )
-                for _ in range(ROUNDS)
-            ]
-            web, native = map(statistics.median, zip(*rounds, strict=True))
-            print(f"{name}: {web:.1f} ms in Chromium, {native:.1f} ms native, {web / native:.2f}x")
+            times: dict[str, list[float]] = {label: [] for label in [*contenders, "native"]}
+            for _ in range(ROUNDS):
+                for label, (page, server, threads) in contenders.items():
+                    arguments = "models.mjs", "time", name, shapes, RUNS, threads
+                    times[label].append(hosts.call_in_page(page, server, *arguments))
+                times["native"].append(time_natively(build, models / f"{name}.onnx", shapes))
+            medians = (f"{label} {statistics.median(each):.1f}" for label, each in times.items())
+            print(f"{name}, in ms: {', '.join(medians)}")
 
 
 if __name__ == "__main__":

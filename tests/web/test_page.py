@@ -47,10 +47,12 @@ def site():
             process.terminate()
 
 
-@pytest.fixture
-def ready(page, site):
-    page.goto(site)
+@pytest.fixture(params=["cpu", "gpu"])
+def ready(page, site, request):
+    """The browser's GPU is only software here, which the page takes only if it is told to."""
+    page.goto(site + ("?device=gpu" if request.param == "gpu" else ""))
     expect(page.locator("#status")).to_have_text("Ready", timeout=60_000)
+    expect(page.locator("#device")).to_contain_text(request.param.upper())
     assert len(page.workers) == 1
     return page
 

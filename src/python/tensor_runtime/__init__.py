@@ -1,10 +1,14 @@
-"""An embeddable tensor runtime for the CPU and OpenCL devices.
+"""An embeddable tensor runtime for the CPU, OpenCL and WebGPU.
 
 import tensor_runtime as rt
 
 executor = rt.Executor(rt.Model.load("model.onnx"), device="opencl")
 scores = executor.run({"image": image})[0].numpy()
 """
+
+import importlib.util
+import os
+from pathlib import Path
 
 from . import _native
 from ._array import NDArray, array, empty, from_dlpack
@@ -56,8 +60,20 @@ __all__ = [
 ]
 
 
+def _offer_wgpu() -> None:
+    """Tells the library where the package `wgpu`, if it is installed, keeps wgpu-native."""
+    spec = importlib.util.find_spec("wgpu")
+    if spec is None or spec.origin is None:
+        return
+    for library in Path(spec.origin).parent.glob("resources/*wgpu_native-release.*"):
+        os.environ.setdefault("TENSORRT_WEBGPU_LIBRARY", str(library))
+
+
+_offer_wgpu()
+
+
 def devices() -> list[str]:
-    """The CPU, then the OpenCL devices with GPUs first. Opens the OpenCL driver."""
+    """The CPU, the OpenCL devices and then the WebGPU ones. Opens their drivers."""
     return _native.devices()
 
 

@@ -46,7 +46,7 @@ class Executor:
     ) -> None:
         """Chooses kernels, packs weights, compiles programs and plans memory.
 
-        device: "cpu", "opencl" or "opencl:N".
+        device: "cpu", "opencl", "opencl:N", "webgpu" or "webgpu:N".
         state: each (output, input), or (output, input, capacity) if it grows. The executor keeps
             that output and feeds it to that input, and both leave its lists.
         progress: called with (stage, done, total). Returning False cancels.

@@ -51,8 +51,8 @@ void CommandQueue::Finish() {
 }
 
 void CommandQueue::Abandon() noexcept {
-  const bool may_have_faults =
-      std::exchange(expects_faults_, false) | std::exchange(is_reading_faults_, false);
+  const bool may_have_faults = expects_faults_ || is_reading_faults_;
+  expects_faults_ = is_reading_faults_ = false;
   try {
     if (may_have_faults) ClearFaults();
     device_.Gpu().Wait();
