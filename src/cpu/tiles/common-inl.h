@@ -18,8 +18,10 @@ namespace tensorrt::cpu::HWY_NAMESPACE {
 inline constexpr int kRegisters = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 32 : 16;
 inline constexpr int64_t kCacheLine = 64;
 
-/// Only a hint: any address will do.
-HWY_INLINE void Prefetch(const void* address) { __builtin_prefetch(address, 0, 2); }
+/// Only a hint: any address will do. WebAssembly has none.
+HWY_INLINE void Prefetch(const void* address) {
+  if constexpr (!HWY_ARCH_WASM) __builtin_prefetch(address, 0, 2);
+}
 
 /// GCC would rather load a vector again for each instruction that reads it.
 HWY_INLINE void KeepInRegister([[maybe_unused]] Floats& values) {

@@ -19,9 +19,13 @@ namespace tensorrt::cpu::HWY_NAMESPACE {
 namespace {
 
 // The sums, one step of weights and a word of data fill the registers. For Arm, GCC loads the words
-// of all rows at once. WebAssembly has no fused multiply-add, and engines keep some registers.
+// of all rows at once. Without a fused multiply-add, WebAssembly needs registers for the products.
 constexpr int kTileVectors = kRegisters / 8;
-constexpr int kTileRows = HWY_ARCH_WASM ? 4 : HWY_ARCH_ARM ? 5 : 6;
+#if HWY_ARCH_WASM && !defined(__wasm_relaxed_simd__)
+constexpr int kTileRows = 4;
+#else
+constexpr int kTileRows = HWY_ARCH_ARM ? 5 : 6;
+#endif
 
 struct FloatMath {
   using Vector = Floats;
@@ -143,7 +147,7 @@ class Sums {
   }
 
   /// Adds the word `at` of each row times one step of weights.
-  HWY_INLINE void AddStep(const std::byte* const (&words)[kRows], int64_t at,
+  HWY_INLINE void AddStep(const std::byte* const (&words)[kRows], ptrdiff_t at,
                           const std::byte* weights) {
     Vector step[kVectors];
     TENSORRT_UNROLL
@@ -230,7 +234,9 @@ class Sums {
 };
 
 template <typename Math, int kRows, int kVectors>
-void MultiplyTile(const PanelProduct& product, int64_t row, Lookahead ahead) {
+void MultiplyTile(const PanelProduct& product, int64_t row, const Lookahead first) {
+  // WebAssembly passes it in memory, and a store in the loop would hold all loads ahead of it.
+  Lookahead ahead = first;
   using TileSums = Sums<Math, kRows, kVectors>;
   constexpr bool kIsTall = kRows >= Math::kRows - 1;
   // Tall tiles come in numbers, and share the prefetching of a panel.
@@ -240,9 +246,9 @@ void MultiplyTile(const PanelProduct& product, int64_t row, Lookahead ahead) {
   TileSums sums(product, product.bias);
 
   const std::byte* weights = product.weights;
-  const int64_t weight_stride = product.weight_stride;
-  const int64_t word_stride = data.word_stride;
-  const int64_t end = data.offset + data.depth * word_stride;
+  const ptrdiff_t weight_stride = product.weight_stride;
+  const ptrdiff_t word_stride = data.word_stride;
+  const ptrdiff_t end = data.offset + data.depth * word_stride;
   // A step of AVX2 is so short that the loop's own instructions slow a core that two threads share.
   const bool unrolls = HWY_TARGET == HWY_AVX2 && kIsTall && kVectors == kTileVectors &&
                        word_stride == kWordBytes && weight_stride == TileSums::kStepBytes &&
@@ -257,7 +263,7 @@ void MultiplyTile(const PanelProduct& product, int64_t row, Lookahead ahead) {
       TENSORRT_UNROLL
       for (int r = 0; r < kRows; ++r) words[r] = data.first + (row + r) * data.stride;
     }
-    int64_t at = data.offset;
+    ptrdiff_t at = data.offset;
     if (unrolls) {
       for (const int64_t last = end - 4 * kWordBytes; at <= last; at += 4 * kWordBytes) {
         asm("" : "+r"(at));  // One index for all rows, instead of a pointer for each.
