@@ -48,6 +48,7 @@ tensorrt_add_folder(passes)
 if(USE_ONNX)
   tensorrt_add_folder(onnx)
   target_include_directories(tensorrt_onnx SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
+  target_link_libraries(tensorrt_onnx PRIVATE nlohmann_json::nlohmann_json)
 endif()
 
 if(USE_OPENCL OR USE_WEBGPU)

@@ -82,7 +82,10 @@ int main(int argc, char** argv) {
   }
   TRY(tensorrt_model_load(argv[1], NULL, &model));
   TRY(tensorrt_list_devices(devices, kMostDevices, &count));
-  for (size_t i = 0; i < count && i < kMostDevices; ++i) TRY(Classify(model, devices[i]));
+  for (size_t i = 0; i < count && i < kMostDevices; ++i) {
+    /* The host has no pointer into WebGPU's memory. */
+    if (devices[i].device_type != kDLWebGPU) TRY(Classify(model, devices[i]));
+  }
 
 end:
   tensorrt_model_release(model);

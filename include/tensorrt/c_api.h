@@ -134,13 +134,19 @@ TENSORRT_API tensorrt_status tensorrt_load_options_set_shape(tensorrt_load_optio
                                                              const char* input,
                                                              const int64_t* shape, int ndim);
 
-/* Makes a float32 [N, 3, H, W] input take uint8 frames of 3 or 4 `channels`, with rows of
+/* Makes an input for images take uint8 frames of 3 or 4 `channels`, with rows of
  * `row_stride` bytes or 0 for no padding. The device computes (pixel - mean) * scale. */
 TENSORRT_API tensorrt_status tensorrt_load_options_set_image_input(tensorrt_load_options* options,
                                                                    const char* input, int channels,
                                                                    int64_t row_stride,
                                                                    const float mean[3],
                                                                    const float scale[3]);
+
+/* Then sets more about those frames, such as "format" to "nv21" or "fit" to "letterbox". */
+TENSORRT_API tensorrt_status tensorrt_load_options_set_image_option(tensorrt_load_options* options,
+                                                                    const char* input,
+                                                                    const char* name,
+                                                                    const char* value);
 
 /* Replaces an initializer, or turns an input into a constant. The model shares an array that is on
  * the CPU, so its data must not change afterwards. */
@@ -195,6 +201,18 @@ TENSORRT_API tensorrt_status tensorrt_model_outputs(const tensorrt_model* model,
                                                     const tensorrt_tensor_info** outputs,
                                                     int* count);
 
+/* One entry of the model's metadata, valid while the handle lives. `key` is null past the last.
+ * The value ends in a NUL, but may hold others, so `value_bytes` tells its length. */
+TENSORRT_API tensorrt_status tensorrt_model_metadata(const tensorrt_model* model, int index,
+                                                     const char** key, const char** value,
+                                                     size_t* value_bytes);
+
+/* For frames of this size at an image input: the point (x, y) of the model's image lies at
+ * (x * mapping[0] + mapping[2], y * mapping[1] + mapping[3]) in the frame. */
+TENSORRT_API tensorrt_status tensorrt_model_map_to_frame(const tensorrt_model* model,
+                                                         const char* input, int64_t width,
+                                                         int64_t height, float mapping[4]);
+
 /* ---- Executors ---- */
 
 TENSORRT_API tensorrt_status tensorrt_executor_options_create(tensorrt_executor_options** options);
@@ -239,6 +257,9 @@ TENSORRT_API tensorrt_status tensorrt_executor_inputs(const tensorrt_executor* e
 TENSORRT_API tensorrt_status tensorrt_executor_outputs(const tensorrt_executor* executor,
                                                        const tensorrt_tensor_info** infos,
                                                        int* count);
+
+/* Gives back what the executor keeps for its largest run so far. */
+TENSORRT_API tensorrt_status tensorrt_executor_release_memory(tensorrt_executor* executor);
 
 /* How far the state has grown; emptying it; and cutting it back. */
 TENSORRT_API tensorrt_status tensorrt_executor_state_length(const tensorrt_executor* executor,

@@ -125,6 +125,10 @@ class TENSORRT_API Executor {
   std::vector<NodePlacement> Placement() const;
   MemoryReport Memory() const;
 
+  /// Gives back what the VM keeps for the largest run so far, and empties the device's pools.
+  /// Bindings, results and the state stay. The VM also does so once runs have stayed small.
+  void ReleaseMemory();
+
   /// What the report has to say about the executor as a whole.
   std::vector<std::string> Notes() const;
 

@@ -7,11 +7,23 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
 namespace tensorrt {
+
+/// From positions in the image that a model sees, such as a box's corners, to those in the frame.
+struct FrameMapping {
+  float scale_x = 1;
+  float scale_y = 1;
+  float offset_x = 0;
+  float offset_y = 0;
+
+  float X(float x) const { return x * scale_x + offset_x; }
+  float Y(float y) const { return y * scale_y + offset_y; }
+};
 
 /// A checked and optimised model, not yet tied to a device. Immutable, thread-safe, cheap to copy.
 class TENSORRT_API Model {
@@ -40,6 +52,13 @@ class TENSORRT_API Model {
   /// this model or a copy of it.
   const std::vector<TensorInfo>& Inputs() const;
   const std::vector<TensorInfo>& Outputs() const;
+
+  /// The texts that the file carries, such as an alphabet or the names of classes. A classifier of
+  /// `ai.onnx.ml` adds "class_labels", a list in JSON.
+  const std::map<std::string, std::string>& Metadata() const;
+
+  /// For frames of this size at an input that `LoadOptions::image_inputs` named.
+  FrameMapping MapToFrame(const std::string& input, int64_t width, int64_t height) const;
 
   /// The absolute paths of the files that it was read from: with external data, weights and
   /// kernels.

@@ -30,14 +30,44 @@ struct Limits {
   uint64_t max_memory_bytes = uint64_t{1} << 38;
 };
 
-/// Turns a float32 [N, 3, H, W] input into one that takes camera frames as they come: uint8
-/// [N, H, W, channels], or [N, H, row_stride] if a stride is given. The device computes
-/// (pixel - mean) * scale.
+/// A frame is uint8 [N, height, width, bytes per pixel], or [N, height, width] if it is grey. The
+/// last three formats are YUV 4:2:0, as [N, height * 3 / 2, width]. Plan files store these numbers.
+enum class PixelFormat { kRgb, kRgba, kBgr, kBgra, kGrey, kNv12, kNv21, kI420 };
+
+/// How a frame of another size fills the model's image. Resizing is bilinear.
+enum class ImageFit {
+  kAuto,  ///< Stretches a frame whose size is given. Otherwise frames have the model's size.
+  kStretch,
+  kCrop,       ///< Keeps the proportions, and cuts both ends of the longer side.
+  kLetterbox,  ///< Keeps the proportions, and pads both ends of the shorter side.
+};
+
+/// Turns an input of the shape [N, C, H, W] or [N, H, W, C], with one or three channels, into one
+/// that takes camera frames as they come. The device crops, resizes and converts them, and computes
+/// (pixel - mean) * scale. Fields are only ever appended.
 struct ImageInput {
-  int channels = 3;        ///< 3 for RGB, 4 for RGBA.
-  int64_t row_stride = 0;  ///< In bytes; 0 for rows without padding.
-  std::array<float, 3> mean{0, 0, 0};
+  int channels = 3;  ///< 4 adds a byte of alpha to `kRgb` and `kBgr`.
+
+  /// In bytes; 0 for rows without padding. With a stride, a frame is [N, rows, row_stride].
+  int64_t row_stride = 0;
+  std::array<float, 3> mean{0, 0, 0};  ///< In the order of the model's channels.
   std::array<float, 3> scale{1, 1, 1};
+  PixelFormat format = PixelFormat::kRgb;
+
+  /// Of the frames, in pixels. With a `fit`, 0 lets each frame have its own.
+  int64_t width = 0;
+  int64_t height = 0;
+  ImageFit fit = ImageFit::kAuto;
+
+  /// The part of the frame to use. An extent of 0 reaches the edge.
+  int64_t crop_x = 0;
+  int64_t crop_y = 0;
+  int64_t crop_width = 0;
+  int64_t crop_height = 0;
+
+  int padding = 0;          ///< The level of a letterbox's bars, from 0 to 255.
+  bool to_bgr = false;      ///< The model takes blue first.
+  bool full_range = false;  ///< YUV runs from 0 to 255, as in JPEG, and not from 16 to 235.
 };
 
 /// Gives the bytes of a file, by its name in the model, as an array on the CPU. The model shares
@@ -128,6 +158,9 @@ struct ExecutorOptions {
 
   /// Outputs of shape [batch, positions, ...] of which only the last position is computed.
   std::vector<std::string> last_position_outputs{};
+
+  /// Makes random operators give the same series of runs again. 0 takes a new seed each time.
+  uint64_t random_seed = 0;
 };
 
 /// An option that is one value, as the C API, the command and the other languages name it.
@@ -141,9 +174,11 @@ struct OptionInfo {
 
 TENSORRT_API std::vector<OptionInfo> ListOptions(const LoadOptions& options);
 TENSORRT_API std::vector<OptionInfo> ListOptions(const ExecutorOptions& options);
+TENSORRT_API std::vector<OptionInfo> ListOptions(const ImageInput& options);
 
 /// Throws, naming the choices, for an unknown name or a value of the wrong form.
 TENSORRT_API void SetOption(LoadOptions& options, std::string_view name, std::string_view value);
+TENSORRT_API void SetOption(ImageInput& options, std::string_view name, std::string_view value);
 TENSORRT_API void SetOption(ExecutorOptions& options, std::string_view name,
                             std::string_view value);
 

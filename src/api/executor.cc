@@ -151,6 +151,10 @@ std::vector<NodePlacement> Executor::Placement() const {
 
 MemoryReport Executor::Memory() const { return Idle().session->Memory(); }
 
+void Executor::ReleaseMemory() {
+  Guarded("releasing memory", [&] { Idle().session->ReleaseMemory(); });
+}
+
 std::vector<std::string> Executor::Notes() const {
   const ModelFacts& facts = Idle().facts;
   if (facts.plan_binaries == 0 || IsHost(Device())) return {};

@@ -72,7 +72,7 @@ struct Model::Impl {
   Impl(Content content, const Limits& new_limits, FileList new_files = {})
       : plan(std::move(content.plan)),
         code(std::move(content.code)),
-        signature(code ? code->GetSignature() : Signature(plan.graph)),
+        signature(code ? code->GetSignature() : Signature::ForApp(plan.graph)),
         limits(new_limits),
         files(std::move(new_files)) {}
 
@@ -159,6 +159,14 @@ void Model::SavePlan(const std::string& path, const ExecutorOptions& pack_for) c
 
 const std::vector<TensorInfo>& Model::Inputs() const { return impl_->signature.Inputs(); }
 const std::vector<TensorInfo>& Model::Outputs() const { return impl_->signature.Outputs(); }
+
+const std::map<std::string, std::string>& Model::Metadata() const {
+  return impl_->plan.graph.metadata;
+}
+
+FrameMapping Model::MapToFrame(const std::string& input, int64_t width, int64_t height) const {
+  return MappingOfImageInput(impl_->plan.graph, input, width, height);
+}
 
 std::vector<std::string> Model::Files() const { return PathsOf(impl_->files); }
 

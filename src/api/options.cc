@@ -16,8 +16,8 @@ namespace {
 
 struct Row {
   const char* name;
-  std::variant<bool*, Precision*, CachePrecision*, Storage*, ExecutorKind*, int*, int64_t*,
-               uint64_t*, double*, std::string*, DLDevice*>
+  std::variant<bool*, Precision*, CachePrecision*, Storage*, ExecutorKind*, PixelFormat*, ImageFit*,
+               int*, int64_t*, uint64_t*, double*, std::string*, DLDevice*>
       field;
   const char* form;  ///< Choices are in the order of their enumeration.
   const char* help;
@@ -57,6 +57,25 @@ std::vector<Row> TableOf(ExecutorOptions& o) {
       {"tune_seconds", &o.tune_seconds, "NUMBER", "Seconds to spend on choosing GPU kernels",
        "tune"},
       {"cache_precision", &o.cache_precision, "auto|fp32|fp16", "How the state holds a KV cache"},
+      {"random_seed", &o.random_seed, "N", "Makes random operators repeat; 0 takes a new seed"},
+  };
+}
+
+std::vector<Row> TableOf(ImageInput& o) {
+  return {
+      {"channels", &o.channels, "N", "4 adds alpha to rgb and bgr"},
+      {"row_stride", &o.row_stride, "N", "Bytes from one row to the next"},
+      {"format", &o.format, "rgb|rgba|bgr|bgra|grey|nv12|nv21|i420", "Of the frames"},
+      {"width", &o.width, "N", "Of the frames"},
+      {"height", &o.height, "N", "Of the frames"},
+      {"fit", &o.fit, "auto|stretch|crop|letterbox", "How a frame fills the model's image"},
+      {"crop_x", &o.crop_x, "N", "Of the part to use"},
+      {"crop_y", &o.crop_y, "N", "Of the part to use"},
+      {"crop_width", &o.crop_width, "N", "Of the part to use"},
+      {"crop_height", &o.crop_height, "N", "Of the part to use"},
+      {"padding", &o.padding, "N", "The level of a letterbox's bars", nullptr, 255},
+      {"to_bgr", &o.to_bgr, kFlag, "The model takes blue first"},
+      {"full_range", &o.full_range, kFlag, "YUV runs from 0 to 255"},
   };
 }
 
@@ -152,6 +171,14 @@ std::vector<OptionInfo> ListOptions(const LoadOptions& options) {
 
 std::vector<OptionInfo> ListOptions(const ExecutorOptions& options) {
   return Describe(TableOf(const_cast<ExecutorOptions&>(options)));
+}
+
+std::vector<OptionInfo> ListOptions(const ImageInput& options) {
+  return Describe(TableOf(const_cast<ImageInput&>(options)));
+}
+
+void SetOption(ImageInput& options, std::string_view name, std::string_view value) {
+  Set(TableOf(options), "image", name, value);
 }
 
 void SetOption(LoadOptions& options, std::string_view name, std::string_view value) {

@@ -117,18 +117,32 @@ std::string Write(const op::Iota&, KernelWriter& w) {
 }
 
 std::string Write(const op::UnpackPixels& unpack, KernelWriter& w) {
-  const Extents shape = w.call.outputs[0].Shape();
-  const Extents rows = RowMajorStrides(w.call.inputs[0].Shape());
-  const auto by_channel = [](const std::array<float, 3>& values) {
-    return fmt::format("(i1 == 0 ? {} : i1 == 1 ? {} : {})", RealLiteral(values[0]),
-                       RealLiteral(values[1]), RealLiteral(values[2]));
+  const op::PixelRecipe recipe(w.call);
+  const auto set_reals = [&](const char* name, const std::array<float, 3>& values) {
+    w.Set(name, fmt::format("{}, {}, {}", RealLiteral(values[0]), RealLiteral(values[1]),
+                            RealLiteral(values[2])));
   };
   w.Read(0, "data");
-  return WriteMap(shape,
-                  fmt::format("((float)data[{}] - {}) * {}",
-                              Offset(shape, {rows[0], 1, rows[1], unpack.channels}),
-                              by_channel(unpack.mean), by_channel(unpack.scale)),
-                  w);
+  set_reals("mean", unpack.mean);
+  set_reals("scale", unpack.scale);
+  set_reals("from_u", recipe.from_u);
+  set_reals("from_v", recipe.from_v);
+  w.Set("black", RealLiteral(recipe.black));
+  w.Set("gain", RealLiteral(recipe.gain));
+  w.Set("padding", RealLiteral(unpack.padding));
+  const char* const places[] = {"from_x", "from_y",   "from_width", "from_height", "to_x",
+                                "to_y",   "to_width", "to_height",  "width",       "height"};
+  for (size_t i = 0; i < std::size(places); ++i) w.Set(places[i], recipe.places[i]);
+  for (size_t i = 0; i < 3; ++i) w.Set(fmt::format("start_{}", "abc"[i]), recipe.starts[i]);
+  w.Set("batch", w.call.outputs[0].Shape()[0]);
+  w.Set("planes", unpack.planes);
+  w.Set("frame_bytes", recipe.frame_bytes);
+  w.Set("row_bytes", recipe.row_bytes);
+  w.Set("pixel_bytes", recipe.pixel_bytes);
+  w.Set("chroma_row_bytes", recipe.chroma_row_bytes);
+  w.Set("chroma_pixel_bytes", recipe.chroma_pixel_bytes);
+  w.Set("shift", recipe.chroma_shift);
+  return w.Write("unpack_pixels");
 }
 
 std::string Write(const op::Elementwise& elementwise, KernelWriter& w) {

@@ -46,6 +46,7 @@ std::string WhyObstacle(const Graph& graph, const Node& node) {
   if (node.op.Is<op::While>()) return "is a Loop or Scan, and a bundle has no control flow";
   if (node.op.Is<op::Sequence>()) return "works on a sequence of tensors";
   if (node.op.Is<op::Suppress>()) return "is a NonMaxSuppression, which has no C kernel";
+  if (node.op.Is<op::Trees>()) return "is a tree ensemble, which has no C kernel";
   if (const auto* external = node.op.As<op::External>()) {
     return fmt::format("calls {}, whose source is not at hand", Quoted(external->function));
   }

@@ -133,16 +133,17 @@ Json LocalJob::Bench(std::vector<NDArray> inputs) {
   Executor executor = Prepare();
   const DLDevice device = executor.Device();
   const std::vector<TensorInfo>& infos = executor.Inputs();
-  InventMissingInputs(infos, inputs);
+  std::optional<TimedRun> run;
+  double first_run_ms = 0;
+  RunWithMadeUpInputs(infos, inputs,
+                      [&] { first_run_ms = run.emplace(executor, inputs, arguments_.transfer)(); });
   Json input_types = Json::object();
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (!inputs[i].Defined()) continue;
     input_types[infos[i].name] = TypeText(inputs[i].DType(), inputs[i].Shape());
   }
 
-  TimedRun run(executor, std::move(inputs), arguments_.transfer);
-  const double first_run_ms = run();
-  const std::vector<double> times = Measure(run, arguments_.runs, arguments_.executor.progress);
+  const std::vector<double> times = Measure(*run, arguments_.runs, arguments_.executor.progress);
   Json report{{"device", DeviceText(device)},
               {"executor", KindName(executor.Kind())},
               {"inputs", std::move(input_types)},

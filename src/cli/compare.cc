@@ -51,20 +51,25 @@ struct Difference {
 void Compare(const Arguments& arguments) {
   const Model model = Model::Load(arguments.model, arguments.load);
   std::vector<NDArray> inputs = ReadInputs(model.Inputs(), arguments.inputs).arrays;
-  InventMissingInputs(model.Inputs(), inputs);
+  ExecutorOptions options = arguments.executor;
+  options.random_seed = std::max<uint64_t>(options.random_seed, 1);
   const bool half = arguments.executor.precision == Precision::kFloat16;
   const double tolerance = arguments.tolerance.value_or(half ? 1e-2 : 1e-4);
 
   // A loop computes the same tensor many times, and in the same order on both sides.
   std::map<std::pair<std::string, std::string>, std::deque<NDArray>> on_cpu;
-  RunObserved(model, {.threads = arguments.executor.threads}, inputs,
-              [&on_cpu](const std::string& node, const std::string& tensor, const NDArray& value) {
-                on_cpu[{node, tensor}].push_back(value);
-              });
+  RunWithMadeUpInputs(model.Inputs(), inputs, [&] {
+    on_cpu.clear();
+    RunObserved(
+        model, {.threads = options.threads, .random_seed = options.random_seed}, inputs,
+        [&on_cpu](const std::string& node, const std::string& tensor, const NDArray& value) {
+          on_cpu[{node, tensor}].push_back(value);
+        });
+  });
 
   Difference worst;  // Stays the first that passes the tolerance.
   int compared = 0;
-  RunObserved(model, arguments.executor, inputs,
+  RunObserved(model, options, inputs,
               [&](const std::string& node, const std::string& tensor, const NDArray& value) {
                 std::deque<NDArray>& expected = on_cpu[{node, tensor}];
                 if (expected.empty() || worst.error > tolerance) return;

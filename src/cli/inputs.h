@@ -4,6 +4,7 @@
 #include <tensorrt/model.h>
 #include <tensorrt/ndarray.h>
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -18,9 +19,11 @@ struct GivenInputs {
 GivenInputs ReadInputs(const std::vector<TensorInfo>& infos,
                        const std::vector<std::string>& specifications);
 
-/// Makes up the inputs that are undefined: seeded random reals, and ones for integers, which suit
-/// masks and indices alike. A dynamic extent follows the given inputs, or else is 1.
-void InventMissingInputs(const std::vector<TensorInfo>& infos, std::vector<NDArray>& inputs);
+/// Makes up the inputs that are undefined, and gives all to `run`: seeded random reals, and ones
+/// for integers, which suit masks and indices alike. A dynamic extent follows the given inputs, or
+/// else takes the usual sizes in turn, until `run` does not throw.
+void RunWithMadeUpInputs(const std::vector<TensorInfo>& infos, std::vector<NDArray>& inputs,
+                         const std::function<void()>& run);
 
 /// Leaves out the undefined ones.
 void SetInputs(Executor& executor, const std::vector<NDArray>& inputs);

@@ -31,7 +31,9 @@ Json ToJson(const std::vector<Tensor>& tensors) {
   return list;
 }
 
-std::string JsonReport(const Executor& executor) {
+using Metadata = std::map<std::string, std::string>;
+
+std::string JsonReport(const Executor& executor, const Metadata& metadata) {
   Json nodes = Json::array();
   for (const NodePlacement& node : executor.Placement()) {
     nodes.push_back({{"name", node.name},
@@ -46,6 +48,7 @@ std::string JsonReport(const Executor& executor) {
                    {"executor", KindName(executor.Kind())},
                    {"inputs", ToJson(executor.Inputs())},
                    {"outputs", ToJson(executor.Outputs())},
+                   {"metadata", metadata},
                    {"memory", cli::ToJson(executor.Memory())},
                    {"nodes", std::move(nodes)},
                    {"notes", executor.Notes()},
@@ -100,23 +103,36 @@ std::string NodeSections(const std::vector<NodePlacement>& nodes) {
   return Section("Nodes", TableText(rows)) + Section("Fallbacks", TableText(notes));
 }
 
-std::string TextReport(const Executor& executor) {
+// --json has the values whole.
+std::string MetadataText(const Metadata& metadata) {
+  constexpr size_t kLongest = 160;
+  Table rows;
+  for (const auto& [key, value] : metadata) {
+    size_t end = std::min(value.size(), kLongest);
+    while (end < value.size() && (value[end] & 0xC0) == 0x80) ++end;
+    rows.push_back({key, value.substr(0, end) + (end < value.size() ? "..." : "")});
+  }
+  return TableText(rows);
+}
+
+std::string TextReport(const Executor& executor, const Metadata& metadata) {
   Table notes;
   for (const std::string& note : executor.Notes()) notes.push_back({note});
   return fmt::format("Device: {}\nExecutor: {}\n", DeviceText(executor.Device()),
                      KindName(executor.Kind())) +
          Section("Notes", TableText(notes)) + Section("Inputs", SignatureText(executor.Inputs())) +
          Section("Outputs", SignatureText(executor.Outputs())) +
-         Section("Memory", MemoryText(executor)) + NodeSections(executor.Placement()) +
-         Section("Bytecode", executor.Disassemble());
+         Section("Metadata", MetadataText(metadata)) + Section("Memory", MemoryText(executor)) +
+         NodeSections(executor.Placement()) + Section("Bytecode", executor.Disassemble());
 }
 
 }  // namespace
 
 std::string LocalJob::Inspect() {
+  const Metadata metadata = model_ ? model_->Metadata() : Metadata();
   const Executor executor = Prepare();
   if (arguments_.dot) return DotText(executor);
-  return arguments_.json ? JsonReport(executor) : TextReport(executor);
+  return arguments_.json ? JsonReport(executor, metadata) : TextReport(executor, metadata);
 }
 
 void Inspect(const Arguments& arguments) { fmt::print("{}", StartJob(arguments)->Inspect()); }

@@ -1,5 +1,7 @@
 #include "cli/timed_run.h"
 
+#include <algorithm>
+
 #include "cli/inputs.h"
 
 namespace tensorrt::cli {
@@ -24,7 +26,10 @@ double TimedRun::operator()() {
     if (copies) SetInputs(executor_, inputs_);
     executor_.Run();
     for (int i = 0; copies && i < std::ssize(outputs_); ++i) {
-      executor_.GetOutput(i).CopyTo(outputs_[i]);
+      const NDArray result = executor_.GetOutput(i);
+      if (result.Shape() != outputs_[i].Shape())
+        outputs_[i] = NDArray::Empty(result.Shape(), result.DType());
+      result.CopyTo(outputs_[i]);
     }
   });
   if (outputs_.empty()) PrepareOutputs();
@@ -42,8 +47,14 @@ NDArray TimedRun::DeviceArrayLike(const NDArray& array) const {
 void TimedRun::PrepareOutputs() {
   for (int i = 0; i < std::ssize(executor_.Outputs()); ++i) {
     const NDArray result = executor_.GetOutput(i);
+    const std::vector<int64_t>& declared = executor_.Outputs()[i].shape;
     if (transfer_ == Transfer::kCopy) {
       outputs_.push_back(NDArray::Empty(result.Shape(), result.DType()));
+    } else if (std::ranges::count(declared, -1) > 0) {
+      // Its size may change with each run, as that of synthesised speech does.
+      const auto count = static_cast<int64_t>(result.ByteSize() * 8 / result.DType().bits);
+      executor_.SetOutputZeroCopy(
+          i, outputs_.emplace_back(DeviceArrayLike(NDArray::Empty({2 * count}, result.DType()))));
     } else {
       executor_.SetOutputZeroCopy(i, outputs_.emplace_back(DeviceArrayLike(result)));
     }

@@ -65,6 +65,7 @@ Specializer* SpecializerOf(const Op& op) {
   if (op.Is<op::Pool>()) return SpecializePool;
   if (op.Is<op::Resample>()) return SpecializeResample;
   if (op.Is<op::Suppress>()) return SpecializeSuppress;
+  if (op.Is<op::Trees>()) return SpecializeTrees;
   return nullptr;
 }
 

@@ -37,6 +37,7 @@ Specializer SpecializeNormalize;
 Specializer SpecializePool;
 Specializer SpecializeResample;
 Specializer SpecializeSuppress;
+Specializer SpecializeTrees;
 
 std::unique_ptr<Kernel> PrepareElementwise(const Call& call, Target target);
 

@@ -31,12 +31,29 @@ struct Declarations {
   std::vector<std::string> output_names;
   std::vector<std::string> defaulted_inputs;
   std::vector<NamedWeight> weights;
+  std::vector<std::string> metadata;  // In these two, keys and values take turns.
+  std::vector<std::string> axis_names;
 
   static auto Fields(auto& self) {
     return std::tie(self.values, self.symbols, self.output_names, self.defaulted_inputs,
-                    self.weights);
+                    self.weights, self.metadata, self.axis_names);
   }
 };
+
+std::vector<std::string> ToList(const std::map<std::string, std::string>& entries) {
+  std::vector<std::string> list;
+  for (const auto& [key, value] : entries) {
+    list.push_back(key);
+    list.push_back(value);
+  }
+  return list;
+}
+
+std::map<std::string, std::string> ToMap(const std::vector<std::string>& list) {
+  std::map<std::string, std::string> entries;
+  for (size_t i = 1; i < list.size(); i += 2) entries[list[i - 1]] = list[i];
+  return entries;
+}
 
 struct StoredPacking {
   int64_t constant_offset = 0;
@@ -155,7 +172,9 @@ Graph DecodeNodes(const Container& container, Limits left, Declarations& declare
               .output_names = std::move(declared.output_names),
               .symbols = std::move(declared.symbols),
               .defaulted_inputs = std::move(declared.defaulted_inputs),
-              .weights = std::move(declared.weights)};
+              .weights = std::move(declared.weights),
+              .metadata = ToMap(declared.metadata),
+              .axis_names = ToMap(declared.axis_names)};
   in.Finish();
   return graph;
 }
@@ -219,8 +238,13 @@ void GraphWriter::AddConstants(const Graph& graph) {
 }
 
 void GraphWriter::AddGraph(const Graph& graph) {
-  Declarations declared{
-      {}, graph.symbols, graph.output_names, graph.defaulted_inputs, graph.weights};
+  Declarations declared{{},
+                        graph.symbols,
+                        graph.output_names,
+                        graph.defaulted_inputs,
+                        graph.weights,
+                        ToList(graph.metadata),
+                        ToList(graph.axis_names)};
   for (const Value& value : graph.values) {
     declared.values.push_back(
         {value.name, value.type, value.is_sequence,

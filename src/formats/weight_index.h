@@ -27,6 +27,9 @@ struct Shard {
   std::vector<Record> records{};
 };
 
+/// Within a folder of sharded safetensors.
+inline constexpr const char* kSafetensorsIndexName = "/model.safetensors.index.json";
+
 /// Within a tensor cache's folder: today's name, and the older one.
 inline constexpr const char* kCacheIndexNames[] = {"/tensor-cache.json", "/ndarray-cache.json"};
 

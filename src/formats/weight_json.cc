@@ -100,6 +100,15 @@ std::string SafetensorsHeader(std::span<const Record> records) {
 std::vector<Shard> ParseCacheIndex(std::string_view text) {
   const Json index = ParseObject(text, "the index");
   std::vector<Shard> shards;
+  if (index.contains("weight_map")) {
+    for (const auto& entry : Object(index, "weight_map").items()) {
+      const std::string& path = AsText(entry.value(), "weight_map");
+      auto shard = std::ranges::find(shards, path, &Shard::path);
+      if (shard == shards.end()) shard = shards.insert(shard, {path, -1});
+      shard->records.push_back({entry.key()});
+    }
+    return shards;
+  }
   for (const Json& shard : List(index, "records")) {
     shards.push_back(ParseShard(Text(shard, "dataPath"), shard));
   }

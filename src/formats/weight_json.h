@@ -15,7 +15,7 @@ namespace tensorrt::weights {
 std::vector<Record> ParseSafetensorsHeader(std::string_view text);
 std::string SafetensorsHeader(std::span<const Record> records);
 
-/// Paths are relative to the index.
+/// Paths are relative to the index. That of sharded safetensors gives only paths, and -1 bytes.
 std::vector<Shard> ParseCacheIndex(std::string_view text);
 std::string CacheIndex(std::span<const Shard> shards);
 

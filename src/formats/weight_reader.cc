@@ -39,10 +39,11 @@ std::string ReadText(const InputFile& file, uint64_t offset, uint64_t bytes) {
 std::string IndexIfFolder(const std::string& path) {
   struct stat status {};
   if (stat(path.c_str(), &status) != 0 || !S_ISDIR(status.st_mode)) return path;
-  for (const char* name : kCacheIndexNames) {
+  for (const char* name : {kCacheIndexNames[0], kCacheIndexNames[1], kSafetensorsIndexName}) {
     if (stat((path + name).c_str(), &status) == 0) return path + name;
   }
-  Fail(ErrorCode::kNotFound, "the folder has no tensor-cache.json or ndarray-cache.json");
+  Fail(ErrorCode::kNotFound,
+       "the folder has no tensor-cache.json, ndarray-cache.json or model.safetensors.index.json");
 }
 
 std::vector<Record> ParseSafetensors(const InputFile& file, uint64_t header_bytes) {
@@ -61,25 +62,49 @@ std::vector<Record> ParseSafetensors(const InputFile& file, uint64_t header_byte
   return records;
 }
 
+std::string HeadOf(const InputFile& file) {
+  return ReadText(file, 0, std::min<uint64_t>(file.Size(), 256));
+}
+
+uint64_t FirstWord(const std::string& head) {
+  uint64_t word = 0;
+  std::memcpy(&word, head.data(), std::min(head.size(), sizeof word));
+  return word;
+}
+
+// The index has only named the records.
+void ReadHeaderOf(Shard& shard) try {
+  const InputFile file(shard.path);
+  const std::string head = HeadOf(file);
+  RejectFailedDownload(std::as_bytes(std::span(head)), shard.path);
+  if (head.size() <= 8 || head[8] != '{')
+    Fail(ErrorCode::kInvalidModel, "it is no safetensors file");
+  const std::vector<Record> stored = ParseSafetensors(file, FirstWord(head));
+  shard.bytes = static_cast<int64_t>(file.Size());
+  for (Record& record : shard.records) {
+    const auto found = std::ranges::find(stored, record.name, &Record::name);
+    if (found == stored.end()) Fail(ErrorCode::kInvalidModel, "it lacks {}", Quoted(record.name));
+    record = *found;
+  }
+} catch (const Error&) {
+  RethrowWithContext("the shard " + Quoted(shard.path));
+}
+
 std::vector<Shard> ParseCache(const InputFile& file, const std::string& path) {
   std::vector<Shard> shards = ParseCacheIndex(ReadText(file, 0, file.Size()));
   for (Shard& shard : shards) {
     CheckShardPath(shard.path);
     shard.path.insert(0, path.substr(0, path.rfind('/') + 1));
+    if (shard.bytes < 0) ReadHeaderOf(shard);
   }
   return shards;
-}
-
-std::string HeadOf(const InputFile& file) {
-  return ReadText(file, 0, std::min<uint64_t>(file.Size(), 256));
 }
 
 std::vector<Shard> ReadIndex(const std::string& path) {
   const InputFile file(path);
   const auto size = static_cast<int64_t>(file.Size());
   const std::string head = HeadOf(file);
-  uint64_t word = 0;
-  std::memcpy(&word, head.data(), std::min(head.size(), sizeof word));
+  const uint64_t word = FirstWord(head);
   if (word == kParamsMagic) return {{path, size, {}, ParseParams(file)}};
   if (word <= UINT32_MAX && head.size() > 8 && head[8] == '{') {
     return {{path, size, {}, ParseSafetensors(file, word)}};

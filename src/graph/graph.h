@@ -4,6 +4,7 @@
 #include <tensorrt/ndarray.h>
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -72,6 +73,14 @@ struct ForeignNeeds {
   bool takes_whole_buffers = false;  ///< On a device.
 };
 
+/// The last input of a graph with random operators, which apps do not see. It is uint32 [3]: the
+/// two halves of the seed, and the number of the run.
+inline constexpr std::string_view kRandomKeyName = "tensorrt.random_key";
+
+/// An output whose rank depends on the run has leading axes of extent 1 to spare. A last output,
+/// named with this before its name, tells how many axes count: its shape is [rank, 0].
+inline constexpr std::string_view kRankPrefix = "tensorrt.rank_of.";
+
 struct Graph {
   std::vector<Value> values;
   Block main;  ///< Its parameters are the model's inputs, and its results the outputs.
@@ -87,6 +96,11 @@ struct Graph {
   std::vector<NDArray> input_defaults{};
 
   ForeignNeeds foreign_needs{};
+
+  std::map<std::string, std::string> metadata{};
+
+  /// What the file calls the dynamic axes of outputs, by "output[axis]".
+  std::map<std::string, std::string> axis_names{};
 
   /// Adding invalidates references to other values.
   ValueId AddValue(std::string name, TensorType type);

@@ -13,6 +13,7 @@
 #include "graph/ops/movement.h"
 #include "graph/ops/products.h"
 #include "graph/ops/recurrent.h"
+#include "graph/ops/trees.h"
 #include "graph/ops/windows.h"
 
 namespace tensorrt {
@@ -25,8 +26,8 @@ using OpVariant =
                  op::Elementwise, op::Reduce, op::Scan, op::Sort, op::Softmax, op::Normalize,
                  op::MatMul, op::BlockMatMul, op::Conv, op::ConvTranspose, op::Attention, op::Pool,
                  op::Resample, op::Suppress, op::BindDims, op::If, op::While, op::Sequence,
-                 op::Reinterpret, op::Recurrent, op::Append, op::CacheHeads, op::ConvPair,
-                 op::Claimed, op::External>;
+                 op::Reinterpret, op::Recurrent, op::Append, op::CacheHeads, op::Trees,
+                 op::ConvPair, op::Claimed, op::External>;
 
 /// One primitive with its attributes. Copying is out of line, to keep builds quick and small.
 class Op {

@@ -39,9 +39,7 @@ Signature SignatureOf(Tensor value, int32_t first_inner = INT32_MAX) {
   Signature signature{value->type, value->is_sequence, value->is_optional,
                       IsUntypedSequence(value)};
   for (Dim& extent : signature.type.shape) {
-    bool inner = false;
-    extent.ForEachSymbol([&](Symbol symbol) { inner |= symbol.id >= first_inner; });
-    if (inner) extent = kVaries;
+    if (HasSymbolFrom(extent, first_inner)) extent = kVaries;
   }
   return signature;
 }
@@ -92,6 +90,8 @@ void CheckCount(size_t got, size_t wanted) {
 
 using WhileBody = FunctionRef<std::pair<Tensor, Tensors>(const Tensors& state)>;
 
+struct RankChanges {};
+
 // Lowers the body again, with more extents left open, until it gives what it takes.
 Tensors While(Emitter& make, Tensor condition, const Tensors& initial, WhileBody body) {
   std::vector<Signature> signatures;
@@ -114,6 +114,7 @@ Tensors While(Emitter& make, Tensor condition, const Tensors& initial, WhileBody
       settled = true;
       block.results.push_back(make.Use(proceed));
       for (size_t i = 0; i < next.size(); ++i) {
+        if (!next[i]->is_sequence && next[i].Rank() != state[i].Rank()) throw RankChanges();
         const Signature merged = Merge(signatures[i], SignatureOf(next[i], first_inner));
         settled &= std::exchange(signatures[i], merged) == merged;
         block.results.push_back(make.Use(Conform(next[i], merged)));
@@ -138,20 +139,40 @@ struct Progress {
   std::vector<Tensors> collected{};
 };
 
+void Step(Emitter& make, LoopBody body, Progress& loop) {
+  Iteration iteration = body(make.Number(loop.done++, DType::kInt64), loop.state);
+  CheckCount(iteration.state.size(), loop.state.size());
+  loop.state = std::move(iteration.state);
+  loop.proceed = iteration.proceed ? AsCondition(iteration.proceed) : Tensor();
+  CheckCount(iteration.collected.size(), loop.collected.size());
+  for (size_t i = 0; i < loop.collected.size(); ++i) {
+    loop.collected[i].push_back(iteration.collected[i].Unsqueeze(0));
+  }
+}
+
+// The results of a loop that never ran. Only its body can tell the types of the stacks.
+Tensors WithoutIterations(Emitter& make, LoopBody body, const Progress& loop) {
+  Tensors results = loop.state;
+  Progress trial = loop;
+  const int32_t first_inner = make.SymbolCount();
+  Block unused;
+  make.Inside(unused, [&] { Step(make, body, trial); });
+  for (const Tensors& parts : trial.collected) {
+    Dims shape = SignatureOf(parts[0], first_inner).type.shape;
+    std::ranges::replace(shape, Dim(kVaries), Dim(0));
+    shape[0] = 0;
+    results.push_back(make.Full(shape, 0, parts[0].Type()));
+  }
+  return results;
+}
+
 void Unroll(Emitter& make, int64_t trips, LoopBody body, Progress& loop) {
   const int64_t first_step = make.Steps();
   while (loop.done < trips && KnownTruth(loop.proceed) == true) {
     const int64_t steps_each = loop.done == 0 ? 1 : (make.Steps() - first_step) / loop.done + 1;
     if (trips > 1 && (trips > kMaxUnrolledSteps / steps_each || make.Steps() > RepeatBudget(make)))
       return;
-    Iteration iteration = body(make.Number(loop.done++, DType::kInt64), loop.state);
-    CheckCount(iteration.state.size(), loop.state.size());
-    loop.state = std::move(iteration.state);
-    loop.proceed = iteration.proceed ? AsCondition(iteration.proceed) : Tensor();
-    CheckCount(iteration.collected.size(), loop.collected.size());
-    for (size_t i = 0; i < loop.collected.size(); ++i) {
-      loop.collected[i].push_back(iteration.collected[i].Unsqueeze(0));
-    }
+    Step(make, body, loop);
   }
 }
 
@@ -168,6 +189,7 @@ Tensors Roll(Emitter& make, Tensor trips, LoopBody body, const Progress& loop) {
 
   bool stops_early = KnownTruth(loop.proceed) != true;
   const auto step = [&](const Tensors& state) {
+    make.loop_counters.push_back(state[0]);
     const Iteration iteration = body(state[0], {state.begin() + 1, state.begin() + first_stack});
     CheckCount(iteration.state.size(), loop.state.size());
     CheckCount(iteration.collected.size(), loop.collected.size());
@@ -195,17 +217,52 @@ Tensors Roll(Emitter& make, Tensor trips, LoopBody body, const Progress& loop) {
 
 }  // namespace
 
-Tensors Branch(Tensor condition, FunctionRef<Tensors()> if_true, FunctionRef<Tensors()> if_false) {
-  condition = AsCondition(condition);
-  if (const std::optional<bool> truth = KnownTruth(condition)) {
+bool IsFaultOfShapes(const Error& error) {
+  return error.Code() == ErrorCode::kInvalidModel || error.Code() == ErrorCode::kInvalidArgument;
+}
+
+bool AreSameNumbers(Tensor a, Tensor b, int32_t first_inner) {
+  const std::optional<Dims> values = a.Make().Known(a);
+  const auto is_inner = [&](const Dim& value) { return HasSymbolFrom(value, first_inner); };
+  return values && a->type == b->type && values == b.Make().Known(b) &&
+         std::ranges::none_of(*values, is_inner);
+}
+
+Tensors JoinBranches(Tensor condition, std::vector<Block> blocks, const Tensors (&results)[2],
+                     int32_t first_inner) {
+  Emitter& make = condition.Make();
+  Tensors joined, outputs;
+  for (size_t i = 0; i < results[0].size(); ++i) {
+    const Tensor first = results[0][i];
+    if (AreSameNumbers(first, results[1][i], first_inner)) {
+      joined.push_back(make.Integers(make.Known(first).value(), first->type));
+      continue;
+    }
+    const Signature merged =
+        Merge(SignatureOf(first, first_inner), SignatureOf(results[1][i], first_inner));
+    for (const int side : {0, 1}) {
+      Block& block = blocks[side];
+      make.Inside(block,
+                  [&] { block.results.push_back(make.Use(Conform(results[side][i], merged))); });
+    }
+    joined.push_back(outputs.emplace_back(Declare(make, merged)));
+  }
+  make.EmitStated(op::If{}, {condition}, outputs, std::move(blocks));
+  return joined;
+}
+
+Tensors Branch(Tensor given, FunctionRef<Tensors()> if_true, FunctionRef<Tensors()> if_false) {
+  const Tensor condition = AsCondition(given);
+  Emitter& make = condition.Make();
+  if (const auto truth = given->values ? make.Decided(given.Value()) : KnownTruth(condition)) {
     return *truth ? if_true() : if_false();
   }
-  Emitter& make = condition.Make();
   const int32_t first_inner = make.SymbolCount();
   const FunctionRef<Tensors()> branches[] = {if_true, if_false};
   std::vector<Block> blocks(2);
   Tensors results[2];
-  const auto only = [&, first_step = make.Steps()](int side, std::string_view why_not_other) {
+  const int64_t first_step = make.Steps();
+  const auto only = [&](int side, std::string_view why_not_other) {
     CheckMayRetry(make, first_step);
     make.Require(IsEqual(condition.Value(), 1 - side), why_not_other);
     return branches[side]();
@@ -215,36 +272,23 @@ Tensors Branch(Tensor condition, FunctionRef<Tensors()> if_true, FunctionRef<Ten
       make.Inside(blocks[side], [&] { results[side] = branches[side](); });
     } catch (const Error& error) {
       // Exporters guard a branch that suits other shapes, so it only fails a run that takes it.
-      if (error.Code() != ErrorCode::kInvalidModel) throw;
+      if (!IsFaultOfShapes(error)) throw;
       return only(1 - side, error.what());
     }
   }
 
   CheckCount(results[1].size(), results[0].size());
-  // PyTorch writes squeeze(axis) as "if the extent is 1", and its author expected that it is.
   const auto same_rank = [](Tensor a, Tensor b) { return a->is_sequence || a.Rank() == b.Rank(); };
-  if (condition->values &&
-      !std::equal(results[0].begin(), results[0].end(), results[1].begin(), same_rank)) {
-    return only(0, "the else branch of an If would change a rank; fix the input shapes");
+  if (!std::ranges::equal(results[0], results[1], same_rank)) {
+    CheckMayRetry(make, first_step);
+    return make.Decide(given.Value()) ? if_true() : if_false();
   }
-
-  Tensors outputs;
-  for (size_t i = 0; i < results[0].size(); ++i) {
-    const Signature merged =
-        Merge(SignatureOf(results[0][i], first_inner), SignatureOf(results[1][i], first_inner));
-    for (const int side : {0, 1}) {
-      Block& block = blocks[side];
-      make.Inside(block,
-                  [&] { block.results.push_back(make.Use(Conform(results[side][i], merged))); });
-    }
-    outputs.push_back(Declare(make, merged));
-  }
-  make.EmitStated(op::If{}, {condition}, outputs, std::move(blocks));
-  return outputs;
+  return JoinBranches(condition, std::move(blocks), results, first_inner);
 }
 
 Tensors Loop(Emitter& make, Tensor trips, Tensor proceed, Tensors state, size_t stacks,
              LoopBody body) {
+  const Tensor given_trips = trips;
   if (trips) trips = trips.Scalar().Cast(DType::kInt64);
   Progress loop{0, proceed ? AsCondition(proceed) : proceed, std::move(state)};
   loop.collected.resize(stacks);
@@ -258,7 +302,23 @@ Tensors Loop(Emitter& make, Tensor trips, Tensor proceed, Tensors state, size_t 
       return loop.state;
     }
   }
-  return Roll(make, trips, body, loop);
+  try {
+    return Roll(make, trips, body, loop);
+  } catch (const RankChanges&) {
+    // An accumulator that starts as a number has its rank after one iteration.
+  }
+  if (loop.done == 0) {
+    const Dim has_trips = trips ? IsLess(0, given_trips.Value()) : 1;
+    if (!make.Decide(proceed ? Min(has_trips, proceed.Value()) : has_trips)) {
+      return WithoutIterations(make, body, loop);
+    }
+    Step(make, body, loop);
+  }
+  try {
+    return Roll(make, trips, body, loop);
+  } catch (const RankChanges&) {
+    Fail(ErrorCode::kUnsupported, "the rank of a loop's state keeps changing");
+  }
 }
 
 Tensors Repeat(Emitter& make, const Dim& trips, Tensors state, size_t stacks, LoopBody body) {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <tensorrt/error.h>
 #include "base/function_ref.h"
+#include "graph/graph.h"
 #include "onnx/tensor.h"
 
 // Branches and loops. What is decided before a run is written out in line; the rest becomes
@@ -9,6 +11,17 @@
 namespace tensorrt::onnx {
 
 Tensors Branch(Tensor condition, FunctionRef<Tensors()> if_true, FunctionRef<Tensors()> if_false);
+
+/// Emits the If of two blocks that have been filled, but for their results. Symbols from
+/// `first_inner` on are the blocks' own.
+Tensors JoinBranches(Tensor condition, std::vector<Block> blocks, const Tensors (&results)[2],
+                     int32_t first_inner);
+
+/// Whether both hold the same known numbers, which need no symbol from `first_inner` on.
+bool AreSameNumbers(Tensor a, Tensor b, int32_t first_inner);
+
+/// Whether other shapes might have avoided it.
+bool IsFaultOfShapes(const Error& error);
 
 /// What one pass through a loop's body gives.
 struct Iteration {

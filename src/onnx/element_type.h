@@ -7,6 +7,8 @@
 
 namespace tensorrt::onnx {
 
+inline constexpr int64_t kStringCode = 8;
+
 /// An ONNX element type as graphs hold it.
 struct ElementType {
   DType dtype = DType::kFloat32;

@@ -53,6 +53,12 @@ bool DependsOnData(const Dim& dim) {
   return depends;
 }
 
+bool HasSymbolFrom(const Dim& dim, int32_t first) {
+  bool has = false;
+  dim.ForEachSymbol([&](Symbol symbol) { has |= symbol.id >= first; });
+  return has;
+}
+
 void Emitter::CountStep() {
   if (++steps_ > limits_.max_nodes) {
     Fail(ErrorCode::kLimitExceeded, "the model lowers to over {} nodes (Limits::max_nodes)",
@@ -114,6 +120,7 @@ Tensor Emitter::Emit(Op op, const Tensors& inputs) { return EmitAll(std::move(op
 
 Tensors Emitter::EmitAll(Op op, const Tensors& inputs) {
   Call call = Describe(std::move(op), inputs);
+  watch_(call);
   const TensorType& type = call.outputs[0].type;
   const int64_t work = WorkToFold(call, inputs);
   if (work >= 0 && call.op.Is<op::Reshape>() && inputs[0]->data.Defined()) {
@@ -244,12 +251,29 @@ void Emitter::BindSymbols(std::vector<Symbol> symbols, Tensor values) {
   EmitStated(op::BindDims{std::move(symbols)}, {values}, {});
 }
 
+// Exporters cut single numbers out of lists by means whose result has an unknown extent.
+Dim Emitter::AssumeLength(Tensor list) {
+  const Dim count = list.Count();
+  if (count.IsStatic()) return count;
+  bool is_from_inputs = false;
+  count.ForEachSymbol([&](Symbol symbol) {
+    for (const ValueId id : graph_.main.parameters) {
+      is_from_inputs |= std::ranges::count(graph_[id].type.shape, Dim(symbol)) > 0;
+    }
+  });
+  if (is_from_inputs) return count;
+  const int64_t assumed = std::max<int64_t>(count.Evaluate(Extents(SymbolCount(), 1)), 1);
+  Require(IsEqual(count, assumed),
+          fmt::format("a list of sizes or axes needs the fixed length {}", assumed));
+  return assumed;
+}
+
 Dims Emitter::Bind(Tensor tensor) {
   if (tensor->values) return *tensor->values;
   if (IsFloat(tensor.Type())) {
     Fail(ErrorCode::kInvalidModel, "integers are needed, but it got {}", ToString(tensor->type));
   }
-  const Dim count = tensor.Count();
+  const Dim count = AssumeLength(tensor);
   if (!count.IsStatic() || count.Value() > kMaxBound) {
     Fail(ErrorCode::kUnsupported, "a list of sizes or axes needs a short fixed length, but is {}",
          ToString(tensor->type, graph_.symbols));
@@ -264,7 +288,7 @@ Dims Emitter::Bind(Tensor tensor) {
     symbols.push_back(graph_.AddSymbol(fmt::format("s{}", SymbolCount()), false));
     values.emplace_back(symbols.back());
   }
-  BindSymbols(std::move(symbols), tensor.Flatten().Cast(DType::kInt64));
+  BindSymbols(std::move(symbols), tensor.Reshape({count}).Cast(DType::kInt64));
   if (tensor.Type() == DType::kBool) values[0] = IsLess(0, values[0]);
   tensor->values = values;
   bound_.push_back(tensor);
@@ -295,6 +319,26 @@ void Emitter::Require(const Dim& condition, std::string_view complaint) {
   BindSymbols({graph_.AddSymbol(std::string(complaint))}, Integers({condition - 1}));
 }
 
+std::optional<bool> Emitter::Decided(const Dim& condition) const {
+  if (condition.Lowest() > 0 || std::ranges::count(truths_, condition) > 0) return true;
+  if (condition.Highest() < 1 || std::ranges::count(truths_, 1 - condition) > 0) return false;
+  return std::nullopt;
+}
+
+bool Emitter::Decide(const Dim& condition) {
+  if (const std::optional<bool> answer = Decided(condition)) return *answer;
+  throw Undecided{condition};  // NOLINT(hicpp-exception-baseclass): no error, so no context.
+}
+
+std::pair<Tensor, int64_t> Emitter::NewRandomStream() {
+  if (!random_key_) {
+    random_key_ = Declare({DType::kUInt32, {3}});
+    random_key_->name = kRandomKeyName;
+    graph_.main.parameters.push_back(Define(random_key_));
+  }
+  return {random_key_, random_streams_++};
+}
+
 void Emitter::NoteExtent(const Dim& extent) {
   if (IsNonNegative(extent)) return;
   if (extents_.size() == kMaxNotedExtents) extents_.erase(extents_.begin());
@@ -306,21 +350,56 @@ bool Emitter::IsNonNegative(const Dim& dim) const {
 }
 
 void Emitter::Inside(Block& block, FunctionRef<void()> fill) {
+  Knowledge none;
+  Resume(block, none, [&] {
+    block_start_ = SymbolCount();
+    fill();
+  });
+}
+
+void Emitter::Resume(Block& block, Knowledge& knowledge, FunctionRef<void()> fill) {
   struct Restore {
     Emitter& emitter;
-    Block* block;
-    size_t bound;
-    Dims extents;
+    Block* block = emitter.block_;
+    int32_t block_start = emitter.block_start_;
+    size_t bound = emitter.bound_.size();
+    size_t truths = emitter.truths_.size();
+    size_t counters = emitter.loop_counters.size();
+    Dims extents = emitter.extents_;
     ~Restore() {
       emitter.block_ = block;
+      emitter.block_start_ = block_start;
+      emitter.truths_.resize(truths);
+      emitter.loop_counters.resize(counters);
       emitter.extents_ = std::move(extents);
       for (; emitter.bound_.size() > bound; emitter.bound_.pop_back()) {
         emitter.bound_.back()->values.reset();
       }
     }
-  } restore{*this, block_, bound_.size(), extents_};
+  } outer{*this};
   block_ = &block;
+  Learn(knowledge);
   fill();
+  knowledge = {
+      {truths_.begin() + static_cast<ptrdiff_t>(outer.truths), truths_.end()}, {}, extents_};
+  for (const Tensor tensor : std::span(bound_).subspan(outer.bound)) {
+    knowledge.bound.emplace_back(tensor, tensor->values.value());
+  }
+}
+
+void Emitter::Adopt(Block block, const Knowledge& knowledge) {
+  std::ranges::move(block.nodes, std::back_inserter(block_->nodes));
+  Learn(knowledge);
+}
+
+void Emitter::Learn(const Knowledge& knowledge) {
+  truths_.insert(truths_.end(), knowledge.truths.begin(), knowledge.truths.end());
+  for (const Dim& extent : knowledge.extents) NoteExtent(extent);
+  for (const auto& [tensor, values] : knowledge.bound) {
+    if (tensor->values) continue;
+    tensor->values = values;
+    bound_.push_back(tensor);
+  }
 }
 
 }  // namespace tensorrt::onnx

@@ -2,6 +2,7 @@
 
 #include <tensorrt/options.h>
 
+#include <algorithm>
 #include <deque>
 #include <memory>
 #include <optional>
@@ -50,11 +51,26 @@ struct Facts {
   bool IsConstant() const { return data.Defined() || recipe != nullptr; }
 };
 
+/// Thrown by `Emitter::Decide`. The node is then lowered again for each answer: see onnx/forks.h.
+struct Undecided {
+  Dim condition;
+};
+
+/// What lowering has found out inside a block.
+struct Knowledge {
+  Dims truths{};
+  std::vector<std::pair<Tensor, Dims>> bound{};
+  Dims extents{};
+};
+
 /// Appends primitives to a graph, and works out at once those that only do arithmetic on shapes.
 class Emitter {
  public:
-  Emitter(Graph& graph, const Limits& limits, const Backend& folder)
-      : graph_(graph), limits_(limits), folder_(folder), block_(&graph.main) {}
+  using Watcher = FunctionRef<void(const Call&)>;
+
+  /// `watch` sees each primitive.
+  Emitter(Graph& graph, const Limits& limits, const Backend& folder, Watcher watch)
+      : graph_(graph), limits_(limits), folder_(folder), watch_(watch), block_(&graph.main) {}
 
   Tensor Constant(NDArray data);
   Tensor Number(const Arg& value, DType dtype);
@@ -97,6 +113,13 @@ class Emitter {
   /// Fails now if `condition` is 0, or else in a run in which it is.
   void Require(const Dim& condition, std::string_view complaint);
 
+  /// Whether `condition`, which is 1 or 0, holds here. For what settles a rank: 1 is the usual
+  /// answer, and stands if lowering cannot follow both.
+  bool Decide(const Dim& condition);
+
+  /// The answer, if it has been decided.
+  std::optional<bool> Decided(const Dim& condition) const;
+
   Dim NewExtent(std::string name = {});
 
   /// Remembers that an expression is some tensor's extent, which its bounds may not show.
@@ -105,6 +128,26 @@ class Emitter {
 
   /// Runs `fill` with `block` as the place for new nodes.
   void Inside(Block& block, FunctionRef<void()> fill);
+
+  /// The same for a block that is filled in several goes.
+  void Resume(Block& block, Knowledge& knowledge, FunctionRef<void()> fill);
+
+  /// Moves the nodes of such a block here.
+  void Adopt(Block block, const Knowledge& knowledge);
+
+  /// Symbols from this one on may not outlive the current block.
+  int32_t FirstInnerSymbol() const { return std::min(block_start_, SymbolCount()); }
+
+  /// uint32 [3], as `kRandomKeyName` describes, and a number that no earlier call has given.
+  std::pair<Tensor, int64_t> NewRandomStream();
+
+  /// The counters of the loops around this place.
+  Tensors loop_counters;
+
+  /// Lists the texts that an output's numbers stand for, or the numbers that a classifier gives.
+  void SetLabels(std::span<const std::string_view> texts);
+  void SetLabels(std::span<const int64_t> numbers);
+  bool HasTextLabels() const { return has_text_labels_; }
 
   /// Lists a constant among the graph's weights, which an executor may replace.
   Tensor AsWeight(Tensor constant, std::string_view name);
@@ -126,24 +169,35 @@ class Emitter {
 
  private:
   Tensor Materialize(Tensor symbolic);
+  void Learn(const Knowledge& knowledge);
+  Dim AssumeLength(Tensor list);
   void Cook(const Recipe& recipe);
   void BindSymbols(std::vector<Symbol> symbols, Tensor values);
 
   Graph& graph_;
   const Limits& limits_;
   const Backend& folder_;
+  Watcher watch_;
   Block* block_;
+  int32_t block_start_ = INT32_MAX;  ///< The first symbol that was made inside it.
   std::string_view node_name_;
   std::deque<Facts> facts_;
   std::deque<Recipe> recipes_;
   Tensors bound_;  ///< By `Bind`; their symbols hold only until the end of the block.
   Dims extents_;
+  Dims truths_;
+  Tensor random_key_;
+  int64_t random_streams_ = 0;
+  bool has_text_labels_ = false;
   int64_t steps_ = 0;
   uint64_t folded_bytes_ = 0;
 };
 
 /// Whether it depends on a symbol that a run reads from a tensor's elements.
 bool DependsOnData(const Dim& dim);
+
+/// Whether it has a symbol from `first` on.
+bool HasSymbolFrom(const Dim& dim, int32_t first);
 
 /// Whether its elements are few enough to follow, and of a dtype that shapes use.
 bool IsTrackable(const TensorType& type);

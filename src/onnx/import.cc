@@ -5,9 +5,9 @@
 
 #include "base/error.h"
 #include "onnx/custom_operator.h"
+#include "onnx/forks.h"
 #include "onnx/model_inputs.h"
 #include "onnx/op_context.h"
-#include "onnx/running_order.h"
 #include "onnx/support.h"
 #include "onnx/tensor_reader.h"
 
@@ -33,8 +33,13 @@ struct Frame {
 // The names of one graph, subgraph or function body.
 class Scope final : public Surroundings {
  public:
-  Scope(const Session& session, const Scope* outer, Frame frame, int depth)
-      : session_(session), outer_(outer), frame_(frame), depth_(depth) {
+  Scope(const Session& session, const GraphProto& graph, const Scope* outer, Frame frame, int depth)
+      : session_(session),
+        graph_(graph),
+        outer_(outer),
+        frame_(frame),
+        depth_(depth),
+        values_(session.make, graph) {
     const int limit = session.make.Bounds().max_nesting;
     if (depth > limit) {
       Fail(ErrorCode::kLimitExceeded,
@@ -42,9 +47,13 @@ class Scope final : public Surroundings {
     }
   }
 
-  /// An absent input takes the initializer of its name, if there is one.
-  Tensors Lower(const GraphProto& graph, const Tensors& inputs) {
-    for (const auto& [name, tensor] : graph.initializers) {
+  /// An absent input takes the initializer of its name, if there is one. For `open_ranks`, see
+  /// `Forks::Finish`.
+  Tensors Lower(const Tensors& inputs, std::vector<size_t>* open_ranks = nullptr) {
+    std::unordered_map<std::string_view, const TensorProto*> last_listed;
+    for (const auto& [name, tensor] : graph_.initializers) last_listed[name] = &tensor;
+    for (const auto& [name, tensor] : graph_.initializers) {
+      if (last_listed[name] != &tensor) continue;
       try {
         if (depth_ > 0) session_.make.CountStep();
         Define(name, ReadInitializer(name, tensor));
@@ -52,21 +61,28 @@ class Scope final : public Surroundings {
         RethrowWithContext("initializer " + Quoted(name));
       }
     }
-    for (size_t i = 0; i < graph.inputs.size(); ++i) {
-      const std::string_view name = graph.inputs[i].name;
+    for (size_t i = 0; i < graph_.inputs.size(); ++i) {
+      const std::string_view name = graph_.inputs[i].name;
       if (i < inputs.size() && inputs[i]) {
         Define(name, inputs[i]);
       } else {
-        values_.try_emplace(name);
+        values_.Define(name, {});
       }
     }
-    for (const NodeProto* node : RunningOrder(graph)) LowerNode(*node);
-    Tensors outputs;
-    for (const ValueInfoProto& output : graph.outputs) outputs.push_back(Find(output.name));
-    return outputs;
+    values_.LowerNodes([this](const NodeProto& node) { LowerNode(node); });
+    const auto find_outputs = [this] {
+      Tensors outputs;
+      for (const ValueInfoProto& output : graph_.outputs) outputs.push_back(Find(output.name));
+      return outputs;
+    };
+    return values_.Finish(find_outputs, open_ranks);
   }
 
   Tensor ReadConstant(const TensorProto& tensor) override {
+    if (const auto labels = TensorReader::ReadTexts(tensor); !labels.empty()) {
+      session_.make.SetLabels(labels);
+      return session_.make.Integers(ToDims(AxisRange(0, static_cast<int>(labels.size()))));
+    }
     const DecodedTensor decoded = session_.reader.Read(tensor);
     const Tensor constant = session_.make.Constant(decoded.data);
     constant->narrow_bits = decoded.narrow_bits;
@@ -78,7 +94,7 @@ class Scope final : public Surroundings {
       Fail(ErrorCode::kInvalidModel, "a subgraph takes {} inputs, but is given {}",
            graph.inputs.size(), inputs.size());
     }
-    return Scope(session_, this, frame_, depth_ + 1).Lower(graph, inputs);
+    return Scope(session_, graph, this, frame_, depth_ + 1).Lower(inputs);
   }
 
  private:
@@ -93,7 +109,7 @@ class Scope final : public Surroundings {
   }
 
   void Define(std::string_view name, Tensor value) {
-    if (!values_.emplace(name, value).second) {
+    if (!values_.Define(name, value)) {
       Fail(ErrorCode::kInvalidModel, "the tensor {} is defined twice", Quoted(name));
     }
     if (!value) return;
@@ -103,8 +119,7 @@ class Scope final : public Surroundings {
 
   Tensor Find(std::string_view name) const {
     for (const Scope* scope = this; scope != nullptr; scope = scope->outer_) {
-      const auto found = scope->values_.find(name);
-      if (found != scope->values_.end()) return found->second;
+      if (const std::optional<Tensor> found = scope->values_.Find(name)) return *found;
     }
     Fail(ErrorCode::kInvalidModel, "the tensor {} is not defined, or depends on itself",
          Quoted(name));
@@ -127,7 +142,9 @@ class Scope final : public Surroundings {
 
   static void CheckSignature(const OpContext& context, size_t max_inputs,
                              FunctionRef<bool(std::string_view)> takes_attribute) {
-    if (context.inputs.size() > max_inputs) {
+    const auto is_given = [](Tensor input) { return static_cast<bool>(input); };
+    if (context.inputs.size() > max_inputs &&
+        std::ranges::any_of(std::span(context.inputs).subspan(max_inputs), is_given)) {
       Fail(ErrorCode::kInvalidModel, "it takes at most {} inputs, but is given {}", max_inputs,
            context.inputs.size());
     }
@@ -143,8 +160,8 @@ class Scope final : public Surroundings {
       return std::any_of(function.attributes.begin(), function.attributes.end(),
                          [&](const AttributeProto& declared) { return declared.name == name; });
     });
-    Scope body(session_, nullptr, {&function, context.attributes}, depth_ + 1);
-    context.SetOutputs(body.Lower(function.body, context.inputs));
+    Scope body(session_, function.body, nullptr, {&function, context.attributes}, depth_ + 1);
+    context.SetOutputs(body.Lower(context.inputs));
   }
 
   static void Apply(const Operator& op, OpContext& context) {
@@ -181,7 +198,8 @@ class Scope final : public Surroundings {
       }
       if (make.Steps() == steps_before) make.CountStep();
       for (size_t i = 0; i < node.outputs.size(); ++i) {
-        if (!context.Wants(i)) continue;
+        if (!context.Wants(i) || (!context.outputs[i] && !values_.IsRead(node.outputs[i])))
+          continue;
         if (!context.outputs[i]) Fail(ErrorCode::kUnsupported, "output {} is not supported", i);
         Define(node.outputs[i], context.outputs[i]);
       }
@@ -193,10 +211,11 @@ class Scope final : public Surroundings {
   }
 
   const Session& session_;
+  const GraphProto& graph_;
   const Scope* outer_;
   Frame frame_;
   int depth_;
-  std::unordered_map<std::string_view, Tensor> values_;
+  Forks values_;
 };
 
 Tensor AsModelOutput(std::string_view name, Tensor value) {
@@ -211,6 +230,27 @@ Tensor AsModelOutput(std::string_view name, Tensor value) {
   return value;
 }
 
+void LowerModel(const Session& session, const LoadOptions& options, NamedExtents& named,
+                Graph& graph) {
+  const GraphProto& proto = session.model.graph;
+  Emitter& make = session.make;
+  for (const auto& [key, value] : session.model.metadata) graph.metadata[std::string(key)] = value;
+  const Tensors inputs = DeclareModelInputs(proto, options, named, make, graph);
+  std::vector<size_t> open_ranks;
+  const Tensors outputs = Scope(session, proto, nullptr, {}, 0).Lower(inputs, &open_ranks);
+  for (size_t i = 0; i < proto.outputs.size(); ++i) {
+    const std::string_view name = proto.outputs[i].name;
+    make.SetNodeName(name);
+    graph.main.results.push_back(make.Use(AsModelOutput(name, outputs[i])));
+    graph.output_names.emplace_back(name);
+  }
+  for (const size_t i : open_ranks) {
+    graph.main.results.push_back(make.Use(outputs[graph.main.results.size()]));
+    graph.output_names.push_back(std::string(kRankPrefix) + graph.output_names[i]);
+  }
+  NameOutputAxes(proto, graph);
+}
+
 }  // namespace
 
 Graph Import(const Source& source, const LoadOptions& options, const Backend& folder) {
@@ -220,19 +260,22 @@ Graph Import(const Source& source, const LoadOptions& options, const Backend& fo
   CheckSupport(model, functions, options);
   Check(!model.graph.outputs.empty(), "the model has no outputs");
 
-  Graph graph;
   TensorReader reader(source, options.limits);
-  Emitter make(graph, options.limits, folder);
-  const Session session{model, functions, reader, make, options.weights, options.kernels};
-  const Tensors inputs = DeclareModelInputs(model.graph, options, make, graph);
-  const Tensors outputs = Scope(session, nullptr, {}, 0).Lower(model.graph, inputs);
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    const std::string_view name = model.graph.outputs[i].name;
-    make.SetNodeName(name);
-    graph.main.results.push_back(make.Use(AsModelOutput(name, outputs[i])));
-    graph.output_names.emplace_back(name);
+  NamedExtents named(model.graph);
+  const auto watch = [&named](const Call& call) { named.Watch(call); };
+  for (;; named.Rewind()) {
+    Graph graph;
+    Emitter make(graph, options.limits, folder, watch);
+    try {
+      LowerModel({model, functions, reader, make, options.weights, options.kernels}, options, named,
+                 graph);
+      return graph;
+    } catch (const NamedExtents::Tied&) {
+      continue;
+    } catch (const Error&) {
+      if (!named.TieAll()) throw;
+    }
   }
-  return graph;
 }
 
 }  // namespace tensorrt::onnx

@@ -29,17 +29,16 @@ void PinNamedDims(const ValueInfoProto& input, const Extents& pinned, NamedDims&
   }
   for (size_t axis = 0; axis < pinned.size(); ++axis) {
     const auto [value, name] = declared[axis];
-    if (value < 0 && IsPlaceholder(name)) continue;
-    const int64_t fixed =
-        value >= 0 ? value : named.emplace(name, pinned[axis]).first->second.Value();
-    if (fixed != pinned[axis]) {
-      Fail(ErrorCode::kInvalidArgument, "it was given the shape {}, but axis {} is fixed at {}{}",
-           ToString(pinned), axis, fixed, value >= 0 ? "" : " by the name " + Quoted(name));
+    if (value < 0 && !IsPlaceholder(name)) named.emplace(name, pinned[axis]);
+    if (value >= 0 && value != pinned[axis]) {
+      Fail(ErrorCode::kInvalidArgument, "it was given the shape {}, but axis {} is fixed at {}",
+           ToString(pinned), axis, value);
     }
   }
 }
 
-Dims DeclaredShape(const ValueInfoProto& input, NamedDims& named, Emitter& make) {
+Dims DeclaredShape(const ValueInfoProto& input, const NamedDims& pinned, NamedExtents& named,
+                   Emitter& make) {
   if (!input.type.shape) {
     Fail(ErrorCode::kUnsupported, "the model does not state its rank, so its shape must be given");
   }
@@ -50,8 +49,7 @@ Dims DeclaredShape(const ValueInfoProto& input, NamedDims& named, Emitter& make)
     } else if (IsPlaceholder(name)) {
       shape.push_back(make.NewExtent(fmt::format("{}[{}]", input.name, shape.size())));
     } else {
-      if (!named.contains(name)) named.emplace(name, make.NewExtent(std::string(name)));
-      shape.push_back(named[name]);
+      shape.push_back(pinned.contains(name) ? pinned.at(name) : named.Next(name, make));
     }
   }
   return shape;
@@ -99,13 +97,13 @@ Tensor AttachWeight(const NDArray& weight, const TensorType& declared, Emitter& 
   return make.Constant(is_usable ? weight : weight.CopyTo(kHost));
 }
 
-Tensors DeclareModelInputs(const GraphProto& proto, const LoadOptions& options, Emitter& make,
-                           Graph& graph) {
+Tensors DeclareModelInputs(const GraphProto& proto, const LoadOptions& options, NamedExtents& named,
+                           Emitter& make, Graph& graph) {
   std::set<std::string_view> defaults;
   for (const InitializerProto& initializer : proto.initializers) defaults.insert(initializer.name);
   if (!options.weights.empty()) CheckWeightNames(proto, options, defaults);
 
-  NamedDims named;
+  NamedDims pinned_names;
   for (const auto& [name, shape] : options.shapes) {
     try {
       const auto input = std::find_if(proto.inputs.begin(), proto.inputs.end(),
@@ -113,7 +111,7 @@ Tensors DeclareModelInputs(const GraphProto& proto, const LoadOptions& options, 
       if (input == proto.inputs.end() || defaults.contains(name)) {
         Fail(ErrorCode::kInvalidArgument, "a shape was given, but the model needs no such input");
       }
-      PinNamedDims(*input, shape, named);
+      PinNamedDims(*input, shape, pinned_names);
     } catch (...) {
       RethrowWithContext("input " + Quoted(name));
     }
@@ -137,9 +135,10 @@ Tensors DeclareModelInputs(const GraphProto& proto, const LoadOptions& options, 
       }
       const DType dtype = InputType(input.type);
       const auto pinned = options.shapes.find(name);
-      inputs.push_back(make.Declare({dtype, pinned != options.shapes.end()
-                                                ? ToDims(pinned->second)
-                                                : DeclaredShape(input, named, make)}));
+      inputs.push_back(
+          make.Declare({dtype, pinned != options.shapes.end()
+                                   ? ToDims(pinned->second)
+                                   : DeclaredShape(input, pinned_names, named, make)}));
       StoredBytes(inputs.back()->type, {});  // Throws if the size overflows.
     } catch (...) {
       RethrowWithContext("input " + Quoted(name));
@@ -149,6 +148,30 @@ Tensors DeclareModelInputs(const GraphProto& proto, const LoadOptions& options, 
     graph[graph.main.parameters.back()].name = name;
   }
   return inputs;
+}
+
+void NameOutputAxes(const GraphProto& proto, Graph& graph) {
+  constexpr size_t kLongestFormula = 48;
+  int32_t input_symbols = 0;
+  for (const ValueId id : graph.main.parameters) {
+    for (const Dim& extent : graph[id].type.shape) {
+      extent.ForEachSymbol([&](Symbol s) { input_symbols = std::max(input_symbols, s.id + 1); });
+    }
+  }
+  for (size_t i = 0; i < proto.outputs.size(); ++i) {
+    const Dims& shape = graph[graph.main.results[i]].type.shape;
+    const auto& declared = proto.outputs[i].type.shape;
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      if (shape[axis].IsStatic()) continue;
+      const std::string key = fmt::format("{}[{}]", proto.outputs[i].name, axis);
+      const std::string formula = shape[axis].ToString(graph.symbols);
+      if (declared && declared->size() == shape.size() && !IsPlaceholder((*declared)[axis].name)) {
+        graph.axis_names[key] = (*declared)[axis].name;
+      } else if (HasSymbolFrom(shape[axis], input_symbols) || formula.size() > kLongestFormula) {
+        graph.axis_names[key] = key;
+      }
+    }
+  }
 }
 
 }  // namespace tensorrt::onnx

@@ -31,7 +31,9 @@ void ForEachOperator(FunctionRef<void(const Operator&)> visit) {
         PoolingOperators,    QuantizationOperators,    QuantizedProductOperators,
         RecurrentOperators,  ReductionOperators,       ResizeOperators,
         SamplingOperators,   SelectionOperators,       ShapeOperators,
-        SignalOperators,     SlicingOperators,         TransformerOperators}) {
+        SignalOperators,     SlicingOperators,         TransformerOperators,
+        RandomOperators,     RetiredOperators,         SupportVectorOperators,
+        TreeOperators}) {
     for (const Operator& op : family()) visit(op);
   }
 }

@@ -48,6 +48,12 @@ class Parser {
         case 8:
           ParseOpset(message.Bytes(), model.opsets);
           break;
+        case 14: {
+          Count(declarations_);
+          const std::string_view entry = message.Bytes();
+          model.metadata.emplace_back(FindBytes(entry, 1), FindBytes(entry, 2));
+          break;
+        }
         case 25:
           ParseFunction(message.Bytes(), model.functions.emplace_back());
           break;

@@ -104,6 +104,7 @@ struct ModelProto {
   std::vector<OpsetProto> opsets;
   std::vector<FunctionProto> functions;
   GraphProto graph;
+  std::vector<std::pair<std::string_view, std::string_view>> metadata;
 };
 
 /// Throws for a damaged file, and for one that passes `limits`.

@@ -2,12 +2,8 @@
 
 #include <unordered_map>
 
-#include "base/function_ref.h"
-
 namespace tensorrt::onnx {
-namespace {
 
-// Also what its subgraphs read.
 void ForEachRead(const NodeProto& node, FunctionRef<void(std::string_view)> visit) {
   for (const std::string_view input : node.inputs) visit(input);
   for (const AttributeProto& attribute : node.attributes) {
@@ -26,8 +22,6 @@ void ForEachRead(const NodeProto& node, FunctionRef<void(std::string_view)> visi
     for (const auto& output : attribute.graph->outputs) visit_outer(output.name);
   }
 }
-
-}  // namespace
 
 std::vector<const NodeProto*> RunningOrder(const GraphProto& graph) {
   const size_t count = graph.nodes.size();

@@ -193,6 +193,18 @@ DecodedTensor TensorReader::ReadDense(std::string_view bytes) {
   return {array, header.type.narrow_bits};
 }
 
+std::vector<std::string_view> TensorReader::ReadTexts(const TensorProto& tensor) {
+  std::vector<std::string_view> texts;
+  int axes = 0;
+  for (Message message(tensor.bytes); !tensor.sparse && message.Next();) {
+    if (message.Field() == 1) message.Integers([&](int64_t) { ++axes; });
+    if (message.Field() == 2 && message.Integer() != kStringCode) return {};
+    if (message.Field() == 6) texts.push_back(message.Bytes());
+  }
+  if (axes != 1) texts.clear();
+  return texts;
+}
+
 TensorType TensorReader::TypeOf(const TensorProto& tensor) {
   if (tensor.sparse) {
     const NDArray data = Read(tensor).data;

@@ -27,6 +27,9 @@ class TensorReader {
   /// Allocates only what the file's own bytes account for, within `Limits::max_folded_bytes`.
   DecodedTensor Read(const TensorProto& tensor);
 
+  /// The elements of a vector of strings; none for any other tensor.
+  static std::vector<std::string_view> ReadTexts(const TensorProto& tensor);
+
   /// The type that `Read` would give. It leaves the data of a dense tensor alone.
   TensorType TypeOf(const TensorProto& tensor);
 

@@ -40,8 +40,8 @@ class Pipeline {
 
   void Fuse() {
     // Patterns of single operations, which later steps would blur.
-    Once(
-        {rule::FuseNormalize, rule::FuseAttention, rule::SwapHalves, rule::SelectBeforeDequantize});
+    Once({rule::FuseNormalize, rule::FuseAttention, rule::SwapHalves, rule::SelectBeforeDequantize,
+          rule::MendExportedAtan2});
     Simplify();
     Once({rule::FuseCausalMask, rule::TransposeWeightsInMatMul, rule::FusePadding,
           rule::FuseDequantize, rule::KeepWeightsQuantized, rule::FuseIntegerCast, rule::FuseLinear,

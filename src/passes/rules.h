@@ -11,6 +11,11 @@ namespace tensorrt::rule {
 /// Inlines scalar constants, drops neutral operations, and broadcasts instead of repeating.
 ValueId SimplifyElementwise(Rewriter& rewriter, const Node& node);
 
+// ---- simplify/exported_atan2.cc ----
+
+/// PyTorch writes atan2 so that y = 0 gives -pi or NaN, where the source model has pi or 0.
+ValueId MendExportedAtan2(Rewriter& rewriter, const Node& node);
+
 // ---- simplify/movement.cc ----
 
 /// Drops copies and reductions that change nothing, and merges those that follow each other.

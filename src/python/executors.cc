@@ -156,6 +156,7 @@ void BindExecutors(nb::module_& module) {
       .def("placement", Placement)
       .def("notes", Notes)
       .def("memory", Memory)
+      .def("release_memory", &Executor::ReleaseMemory, Unlocked())
       .def("profile", Profile);
 }
 

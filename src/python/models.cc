@@ -51,6 +51,10 @@ void AddKernel(LoadOptions& options, nb::handle name, nb::handle kernel,
 }
 
 void BindLoadOptions(nb::module_& module) {
+  BindOptions<ImageInput>(module, "ImageInput")
+      .def(nb::init<>())
+      .def_rw("mean", &ImageInput::mean)
+      .def_rw("scale", &ImageInput::scale);
   BindOptions<LoadOptions>(module, "LoadOptions")
       .def(nb::init<>())
       .def("set_shape",
@@ -58,9 +62,8 @@ void BindLoadOptions(nb::module_& module) {
              self.shapes[ToText(name)] = shape;
            })
       .def("set_image_input",
-           [](LoadOptions& self, nb::handle name, int channels, int64_t row_stride,
-              std::array<float, 3> mean, std::array<float, 3> scale) {
-             self.image_inputs[ToText(name)] = {channels, row_stride, mean, scale};
+           [](LoadOptions& self, nb::handle name, const ImageInput& image) {
+             self.image_inputs[ToText(name)] = image;
            })
       .def("set_weights",
            [](LoadOptions& self, const nb::dict& weights) { self.weights = ToWeights(weights); })
@@ -93,6 +96,18 @@ void BindModels(nb::module_& module) {
       .def_static("load_buffer", LoadBuffer)
       .def("inputs", [](const Model& self) { return ToPython(self.Inputs()); })
       .def("outputs", [](const Model& self) { return ToPython(self.Outputs()); })
+      .def("metadata",
+           [](const Model& self) {
+             nb::dict metadata;
+             for (const auto& [key, value] : self.Metadata())
+               metadata[ToPython(key)] = ToPython(value);
+             return metadata;
+           })
+      .def("map_to_frame",
+           [](const Model& self, nb::handle input, int64_t width, int64_t height) {
+             const FrameMapping found = self.MapToFrame(ToText(input), width, height);
+             return nb::make_tuple(found.scale_x, found.scale_y, found.offset_x, found.offset_y);
+           })
       .def("save_plan",
            [](const Model& self, const nb::bytes& path) {
              WithoutGil([&, file = ToPath(path)] { self.SavePlan(file); });

@@ -1,5 +1,6 @@
 #include "runtime/output_slot.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/arithmetic.h"
@@ -30,6 +31,10 @@ OutputSlot::OutputSlot(const TensorInfo& info, DLDevice device, const MemoryBudg
 void OutputSlot::Reset() {
   result_ = {};
   staged_ = false;
+}
+
+void OutputSlot::ReleaseMemory() {
+  *io_bytes_ -= CapacityOf(std::exchange(own_, {})) + CapacityOf(std::exchange(spare_, {}));
 }
 
 const NDArray& OutputSlot::Reserve(std::span<const int64_t> shape, bool staged) {
@@ -78,8 +83,10 @@ void OutputSlot::Deliver(StreamHandle stream) {
 
 NDArray OutputSlot::Result() const {
   if (result_.Defined()) {
-    const bool is_whole = result_.Shape() == shape_ && SameDataType(result_.DType(), dtype_);
-    return is_whole ? result_ : result_.CreateView(shape_, dtype_);
+    const std::span<const int64_t> shape = std::span(shape_).last(std::min(rank_, shape_.size()));
+    const bool is_whole =
+        std::ranges::equal(result_.Shape(), shape) && SameDataType(result_.DType(), dtype_);
+    return is_whole ? result_ : result_.CreateView({shape.begin(), shape.end()}, dtype_);
   }
   if (bound_.Defined() && !IsDynamic(*info_)) return bound_;
   Fail(ErrorCode::kInvalidArgument, "output {} has no value until a run has succeeded",

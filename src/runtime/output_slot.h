@@ -28,6 +28,12 @@ class OutputSlot {
   /// Of the results from now on, where the model does not state it.
   void SetDType(DLDataType dtype) { dtype_ = dtype; }
 
+  /// Of this run's result, which drops leading axes of extent 1 to get there.
+  void SetRank(size_t rank) { rank_ = rank; }
+
+  /// Lets go of its own arrays. The last result stays.
+  void ReleaseMemory();
+
   /// The array whose first bytes this run writes. With `staged`, that is the executor's own even if
   /// one is bound, and `Deliver` must follow.
   const NDArray& Reserve(std::span<const int64_t> shape, bool staged);
@@ -54,6 +60,7 @@ class OutputSlot {
   NDArray spare_;  ///< With it, a caller who holds each result through the next run costs nothing.
   NDArray result_;
   Extents shape_;
+  size_t rank_ = SIZE_MAX;
   int64_t bytes_ = 0;
   bool staged_ = false;
 };

@@ -139,7 +139,8 @@ Program::Program(Graph source, std::shared_ptr<const Backend> target,
       memory_limit_(MemoryLimitOn(target_->Device(), max_memory_bytes)),
       state_(std::make_shared<StatePlan>(Adapt(source, options))),
       signature_(source),
-      app_signature_(source, state_->HiddenInputs(), state_->slots.size()) {
+      app_signature_(Signature::ForApp(source, state_->HiddenInputs(), state_->slots.size())),
+      random_seed_(options.random_seed) {
   const auto owned = std::make_shared<Graph>(std::move(source));
   graph_ = owned;
   Graph& graph = *owned;

@@ -76,6 +76,7 @@ class Program {
   const PreparedNode& Prepared(const Node& node) const { return nodes_.at(&node); }
   const Backend& Target() const { return *target_; }
   const Backend& Host() const { return *host_; }
+  uint64_t RandomSeed() const { return random_seed_; }
   uint64_t WeightBytes() const { return weight_bytes_; }
 
   /// For each of its executors, with the weights.
@@ -98,6 +99,7 @@ class Program {
   std::shared_ptr<const StatePlan> state_;
   Signature signature_;
   Signature app_signature_;
+  uint64_t random_seed_ = 0;
   std::vector<int> tied_inputs_;
   std::shared_ptr<const Graph> graph_;
   std::vector<NDArray> defaults_;

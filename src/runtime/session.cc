@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cstring>
+#include <random>
 
 #include "backend/packing.h"
 #include "base/arithmetic.h"
 #include "base/error.h"
+#include "device/host_array.h"
 #include "device/ndarray_access.h"
 
 namespace tensorrt {
@@ -29,7 +31,8 @@ bool AreOneArray(const NDArray& a, const NDArray& b) {
       feeds_(signature_.InputCount()),
       state_plan_(program_->GetStatePlan()),
       state_(*state_plan_, device_, queues_, io_bytes_),
-      symbols_(program_->GetGraph().symbols.size()) {
+      symbols_(program_->GetGraph().symbols.size()),
+      random_key_input_(signature_.FindInput(kRandomKeyName)) {
   inputs_.resize(signature_.InputCount());
   MemoryBudget& budget = queues_.Budget();
   budget.held = [this] { return Memory().TotalBytes(); };
@@ -114,6 +117,7 @@ void Session::Start(const std::atomic<bool>& cancel, Tracer* run_tracer) {
   const Suspended suspended = std::exchange(suspended_, Suspended::kNot);
   if (suspended == Suspended::kAtEnd) return;
   if (suspended == Suspended::kNot) {
+    if (random_key_input_ >= 0) DrawRandomKey();
     state_.SetSymbols(symbols_);
     signature_.BindSymbols(inputs_, symbols_);
     CheckOutputsApart();
@@ -134,6 +138,20 @@ void Session::Start(const std::atomic<bool>& cancel, Tracer* run_tracer) {
   }
 }
 
+void Session::DrawRandomKey() {
+  if (!random_key_.Defined()) {
+    uint64_t seed = program_->RandomSeed();
+    if (seed == 0) {
+      std::random_device entropy;
+      seed = uint64_t{entropy()} << 32 | entropy();
+    }
+    const int64_t words[] = {static_cast<uint32_t>(seed), static_cast<uint32_t>(seed >> 32), 0};
+    random_key_ = HostArrayOfIntegers({3}, DType::kUInt32, words);
+  }
+  ++Elements<uint32_t>(random_key_)[2];
+  SetInput(random_key_input_, random_key_);
+}
+
 void Session::Begin() {
   for (OutputSlot& output : outputs_) output.Reset();
   if (!IsHost(device_)) HandOverInputs();
@@ -152,6 +170,32 @@ void Session::Finish() {
     throw;
   }
   state_.Commit();
+  ReleaseMemoryIfRunsStaySmall();
+}
+
+void Session::ReleaseMemory() {
+  // Only the VM's memory follows the runs.
+  if (!WhyDynamic(program_->GetGraph()).empty() || program_->GetGraph().main.results.empty()) {
+    engine_ = engine_->Clone(*program_, queues_);
+  }
+  for (OutputSlot& output : outputs_) output.ReleaseMemory();
+  api_.TrimPools(device_);
+  largest_run_ = small_runs_ = 0;
+}
+
+void Session::ReleaseMemoryIfRunsStaySmall() {
+  constexpr uint64_t kWorthReleasing = 32 << 20;
+  int64_t bytes = 0;
+  for (const NDArray& input : inputs_) bytes += static_cast<int64_t>(input.ByteSize());
+  for (const OutputSlot& output : outputs_) bytes += output.Bytes();
+  largest_run_ = std::max(largest_run_, bytes);
+  small_runs_ = bytes * 4 < largest_run_ ? small_runs_ + 1 : 0;
+  if (small_runs_ != patience_) return;
+  const MemoryReport held = Memory();
+  if (held.TotalBytes() - held.weight_bytes < kWorthReleasing) return;
+  // An app whose large runs keep coming back should not keep paying for fresh memory.
+  patience_ = std::min<int64_t>(patience_ * 2, 1024);
+  ReleaseMemory();
 }
 
 MemoryReport Session::Memory() const {
@@ -163,7 +207,17 @@ MemoryReport Session::Memory() const {
 }
 
 Buffer Session::ReserveOutput(size_t index, std::span<const int64_t> shape) {
-  if (index >= outputs_.size()) return state_.ReserveOutput(index - outputs_.size(), shape);
+  if (index >= outputs_.size()) {
+    const std::vector<std::string>& names = program_->GetGraph().output_names;
+    const size_t first_state = names.size() - state_plan_->slots.size();
+    if (index >= first_state) return state_.ReserveOutput(index - first_state, shape);
+    if (shape.size() != 2 || shape[1] != 0) Fail(ErrorCode::kInvalidModel, "a rank holds data");
+    const std::string_view name = std::string_view(names[index]).substr(kRankPrefix.size());
+    for (size_t i = 0; i < outputs_.size(); ++i) {
+      if (names[i] == name) outputs_[i].SetRank(shape[0]);
+    }
+    return {};
+  }
   OutputSlot& output = outputs_[index];
   const NDArray& bound = output.Bound();
   const auto is_overwritten = [&](const NDArray& input) {

@@ -47,6 +47,7 @@ class Session final : private RunContext {
   void Finish();
 
   MemoryReport Memory() const;
+  void ReleaseMemory();
 
  private:
   /// A tensor that the device has for the length of a run.
@@ -63,6 +64,8 @@ class Session final : private RunContext {
   const NDArray& OwnInput(int index, const NDArray& like);
   void CheckBindable(std::string_view role, const TensorInfo& info, const Value& value,
                      const NDArray& array) const;
+  void DrawRandomKey();
+  void ReleaseMemoryIfRunsStaySmall();
   void HandOverInputs();
   void CheckOutputsApart();
   void Lend(const DLTensor& tensor, Access access);
@@ -88,6 +91,11 @@ class Session final : private RunContext {
   std::vector<size_t> bound_outputs_;
   std::vector<int64_t> symbols_;
   std::vector<Loan> loans_;
+  int random_key_input_;
+  NDArray random_key_;
+  int64_t largest_run_ = 0;  ///< In bytes of inputs and outputs, since memory was last released.
+  int64_t small_runs_ = 0;   ///< In a row.
+  int64_t patience_ = 8;
   enum class Suspended : uint8_t { kNot, kInEngine, kAtEnd } suspended_ = Suspended::kNot;
 };
 

@@ -12,8 +12,12 @@ namespace {
 TensorInfo Describe(const Graph& graph, const std::string& name, const TensorType& type) {
   TensorInfo info{name, ToDLDataType(type.dtype), KnownExtents(type.shape), {}};
   for (const Dim& dim : type.shape) {
-    info.dim_names.push_back(dim.IsStatic() ? "" : dim.ToString(graph.symbols));
+    const auto named = graph.axis_names.find(fmt::format("{}[{}]", name, info.dim_names.size()));
+    info.dim_names.push_back(dim.IsStatic()                    ? ""
+                             : named != graph.axis_names.end() ? named->second
+                                                               : dim.ToString(graph.symbols));
   }
+  info.has_default = name == kRandomKeyName;
   return info;
 }
 
@@ -124,6 +128,13 @@ Signature::Signature(const Graph& graph, size_t hidden_inputs, size_t hidden_out
   for (const ValueId id : results.first(results.size() - hidden_outputs)) {
     outputs_.push_back(Describe(graph, graph.output_names.at(outputs_.size()), graph[id].type));
   }
+}
+
+Signature Signature::ForApp(const Graph& graph, size_t hidden_inputs, size_t hidden_outputs) {
+  std::span names = std::span(graph.output_names).first(graph.output_names.size() - hidden_outputs);
+  while (!names.empty() && names.back().starts_with(kRankPrefix))
+    names = names.first(names.size() - 1);
+  return Signature(graph, hidden_inputs, graph.output_names.size() - names.size());
 }
 
 int Signature::FindInput(std::string_view name) const { return Find(inputs_, name); }

@@ -21,6 +21,9 @@ class Signature {
   /// Without the graph's last few inputs and outputs, if those are hidden.
   explicit Signature(const Graph& graph, size_t hidden_inputs = 0, size_t hidden_outputs = 0);
 
+  /// Also without the outputs that tell the ranks of others.
+  static Signature ForApp(const Graph& graph, size_t hidden_inputs = 0, size_t hidden_outputs = 0);
+
   /// Of a model without a graph, whose dynamic extents have nothing to do with each other.
   Signature(std::vector<TensorInfo> inputs, std::vector<TensorInfo> outputs)
       : inputs_(inputs), listed_inputs_(std::move(inputs)), outputs_(std::move(outputs)) {}

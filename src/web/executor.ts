@@ -98,6 +98,11 @@ export class Executor extends Resource {
     return this.native.check((c, result) => c._tensorrt_executor_state_length(this.pointer, result));
   }
 
+  /** Gives back what the executor keeps for its largest run so far. */
+  releaseMemory(): void {
+    this.native.check((c) => c._tensorrt_executor_release_memory(this.pointer));
+  }
+
   /** Makes the tensors that grow empty, and the others zeros. The batch may then change. */
   resetState(): void {
     this.native.check((c) => c._tensorrt_executor_reset_state(this.pointer));

@@ -5,7 +5,7 @@ export type { Executor } from "./executor.js";
 export type { Generator, GeneratorOptions, Sampling } from "./generator.js";
 export type { Gpu, GpuOptions } from "./gpu.js";
 export type { TensorInfo } from "./info.js";
-export type { ImageInput, LoadOptions, Model } from "./model.js";
+export type { FrameMapping, ImageInput, LoadOptions, Model } from "./model.js";
 export type { ExecutorOptions, StatePair } from "./options.js";
 export type { Picture } from "./picture.js";
 export { scope } from "./resource.js";

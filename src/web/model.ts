@@ -13,16 +13,29 @@ const MODEL: Kind = { name: "model", release: "_tensorrt_model_release" };
 
 /** The model computes (pixel - mean) * scale itself. */
 export interface ImageInput {
-  /** 4, the default, is the RGBA of `ImageData`. */
+  /** 4, the default without a `format`, is the RGBA of `ImageData`. */
   channels?: 3 | 4;
   mean?: readonly [number, number, number];
   scale?: readonly [number, number, number];
+  format?: "rgb" | "rgba" | "bgr" | "bgra" | "grey" | "nv12" | "nv21" | "i420";
+  /** How a frame of another size fills the model's image. */
+  fit?: "auto" | "stretch" | "crop" | "letterbox";
+  /** Any other field of the library's `ImageInput`, in camel case, such as `rowStride`. */
+  [option: string]: unknown;
+}
+
+/** The point (x, y) of the model's image is (x * scaleX + offsetX, y * scaleY + offsetY). */
+export interface FrameMapping {
+  readonly scaleX: number;
+  readonly scaleY: number;
+  readonly offsetX: number;
+  readonly offsetY: number;
 }
 
 export interface LoadOptions {
   /** Fixes the shapes of inputs, by name. */
   shapes?: Readonly<Record<string, readonly number[]>>;
-  /** Makes float32 [N, 3, H, W] inputs take uint8 [N, H, W, channels], by name. */
+  /** Makes inputs for images take uint8 camera frames, by name. */
   imageInputs?: Readonly<Record<string, ImageInput>>;
   /** Each replaces an initializer or makes an input constant. The model shares their memory. */
   weights?: ReadonlyMap<string, Tensor>;
@@ -50,7 +63,7 @@ class NativeLoadOptions extends Resource {
       c._tensorrt_load_options_set_weight(this.pointer, name, onCpu(weight))));
     this.#setEach(externalData ?? [], (name, file) => native.check((c) =>
       c._tensorrt_web_add_external_data(this.pointer, name, onCpu(file))));
-    setOptions(this, "_tensorrt_load_options_set", others);
+    setOptions(native, others, (c, ...pair) => c._tensorrt_load_options_set(this.pointer, ...pair));
   }
 
   #setEach<T>(entries: Iterable<readonly [string, T]>, set: (name: Pointer, value: T) => void): void {
@@ -64,13 +77,15 @@ class NativeLoadOptions extends Resource {
   }
 
   #setImageInput(name: Pointer, image: ImageInput): void {
-    const { channels = 4, mean = [0, 0, 0], scale = [1, 1, 1] } = image;
+    const { channels = image.format ? 3 : 4, mean = [0, 0, 0], scale = [1, 1, 1], ...others } = image;
     if (mean.length !== 3 || scale.length !== 3) {
       throw invalidArgument("the mean and the scale take three numbers each");
     }
     this.native.withBytes(new Uint8Array(Float32Array.of(...mean, ...scale).buffer), (floats) =>
       this.native.check((c) => c._tensorrt_load_options_set_image_input(
         this.pointer, name, checkCount(channels, "channels", 4), 0n, floats, floats + 12)));
+    setOptions(this.native, others, (c, ...pair) =>
+      c._tensorrt_load_options_set_image_option(this.pointer, name, ...pair));
   }
 }
 
@@ -94,6 +109,28 @@ export class Model extends Resource {
     super(native, MODEL, pointer);
     this.inputs = describe(this, "_tensorrt_model_inputs");
     this.outputs = describe(this, "_tensorrt_model_outputs");
+  }
+
+  /** The texts that the file carries, such as an alphabet or the names of classes. */
+  get metadata(): Map<string, string> {
+    const { native, pointer } = this;
+    const entries = new Map<string, string>();
+    for (let index = 0; ; index++) {
+      const key = native.check((c, at) => c._tensorrt_model_metadata(pointer, index, at, at + 4, at + 8));
+      if (!key) return entries;
+      const [value, length] = [native.readWord(native.results + 4), native.readWord(native.results + 8)];
+      entries.set(native.readText(key), native.readText(value, length));
+    }
+  }
+
+  /** From positions in the model's image to those in a frame of this size. */
+  mapToFrame(input: string, width: number, height: number): FrameMapping {
+    const { native, pointer } = this;
+    const size = [BigInt(checkCount(width, "a width")), BigInt(checkCount(height, "a height"))] as const;
+    native.withText(input, (name) =>
+      native.check((c, mapping) => c._tensorrt_model_map_to_frame(pointer, name, ...size, mapping)));
+    const [scaleX = 1, scaleY = 1, offsetX = 0, offsetY = 0] = native.readFloats(native.results, 4);
+    return { scaleX, scaleY, offsetX, offsetY };
   }
 
   /** Chooses kernels, packs weights and plans memory. The model may be disposed of afterwards. */

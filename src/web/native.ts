@@ -154,8 +154,13 @@ export class Native {
     return Object.freeze(Array.from(new BigInt64Array(this.buffer, address, rank), Number));
   }
 
-  readText(address: Pointer): string {
+  readFloats(address: Pointer, count: number): number[] {
+    return Array.from(new Float32Array(this.buffer, address >>> 0, count));
+  }
+
+  /** Up to a NUL, unless the length is given. */
+  readText(address: Pointer, length?: number): string {
     const bytes = new Uint8Array(this.buffer, address >>> 0);
-    return decoder.decode(bytes.slice(0, bytes.indexOf(0)));
+    return decoder.decode(bytes.slice(0, length ?? bytes.indexOf(0)));
   }
 }

@@ -2,6 +2,7 @@ import { checkCount } from "./error.js";
 import { type Gpu, gpuNamed } from "./gpu.js";
 import type { Native } from "./native.js";
 import { type Kind, Resource } from "./resource.js";
+import type { Exports, Pointer, Status } from "./tensorrt.js";
 
 const OPTIONS: Kind = { name: "options", release: "_tensorrt_executor_options_release" };
 
@@ -24,14 +25,14 @@ export interface ExecutorOptions {
 
 /** @internal Hands each value, as text, to the library's table of options. */
 export function setOptions(
-  { native, pointer }: Resource,
-  set: `_tensorrt_${"load" | "executor"}_options_set`,
+  native: Native,
   values: Readonly<Record<string, unknown>>,
+  set: (c: Exports, option: Pointer, text: Pointer) => Status,
 ): void {
   for (const [name, value] of Object.entries(values)) {
     if (value === undefined) continue;
     native.withText(name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`), (option) =>
-      native.withText(String(value), (text) => native.check((c) => c[set](pointer, option, text))));
+      native.withText(String(value), (text) => native.check((c) => set(c, option, text))));
   }
 }
 
@@ -42,7 +43,7 @@ export class NativeExecutorOptions extends Resource {
   constructor(native: Native, { state = [], ...others }: ExecutorOptions) {
     super(native, OPTIONS, native.check((c, result) => c._tensorrt_executor_options_create(result)));
     this.gpu = gpuNamed(native, others.device);
-    setOptions(this, "_tensorrt_executor_options_set", others);
+    setOptions(native, others, (c, ...pair) => c._tensorrt_executor_options_set(this.pointer, ...pair));
     native.call((c) => c._tensorrt_web_use_helpers(this.pointer, native.threads));
     for (const { output, input, capacity = 0 } of state) {
       const most = BigInt(checkCount(capacity, "a capacity"));

@@ -34,6 +34,12 @@ export interface Exports {
   _tensorrt_load_options_set_weight(options: Pointer, name: Pointer, array: Pointer): Status;
   _tensorrt_load_options_release(options: Pointer): void;
 
+  _tensorrt_load_options_set_image_option(options: Pointer, input: Pointer, name: Pointer,
+                                          value: Pointer): Status;
+  _tensorrt_model_metadata(model: Pointer, index: number, key: Pointer, value: Pointer,
+                           bytes: Pointer): Status;
+  _tensorrt_model_map_to_frame(model: Pointer, input: Pointer, width: bigint, height: bigint,
+                               mapping: Pointer): Status;
   _tensorrt_model_inputs(model: Pointer, inputs: Pointer, count: Pointer): Status;
   _tensorrt_model_outputs(model: Pointer, outputs: Pointer, count: Pointer): Status;
   _tensorrt_model_release(model: Pointer): void;
@@ -54,6 +60,7 @@ export interface Exports {
   _tensorrt_executor_inputs(executor: Pointer, inputs: Pointer, count: Pointer): Status;
   _tensorrt_executor_outputs(executor: Pointer, outputs: Pointer, count: Pointer): Status;
   _tensorrt_executor_state_length(executor: Pointer, length: Pointer): Status;
+  _tensorrt_executor_release_memory(executor: Pointer): Status;
   _tensorrt_executor_reset_state(executor: Pointer): Status;
   _tensorrt_executor_truncate_state(executor: Pointer, length: bigint): Status;
   _tensorrt_executor_save_state(executor: Pointer, arrays: Pointer, count: number): Status;

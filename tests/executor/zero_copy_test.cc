@@ -128,6 +128,7 @@ TEST_P(ZeroCopy, AnOutputCanFeedTheNextRun) {
 }
 
 TEST_P(ZeroCopy, AThousandFramesThroughNativePointersEachGiveTheirOwnResult) {
+  if (GetTarget().IsWebGpu()) GTEST_SKIP() << "WebGPU has no native pointers";
   Executor executor = Prepare(AddOne());
   const NDArray input = NDArray::Empty({16}, kFloat, Device());
   const NDArray output = NDArray::Empty({16}, kFloat, Device());
@@ -144,6 +145,7 @@ TEST_P(ZeroCopy, AThousandFramesThroughNativePointersEachGiveTheirOwnResult) {
 }
 
 TEST_P(ZeroCopy, AWarmRunAllocatesNothing) {
+  if (GetTarget().IsWebGpu()) GTEST_SKIP() << "WebGPU allocates each list of commands";
   Executor executor = Prepare(SmallNetwork());
   const NDArray frame = OnDevice(Random().Array({1, 3, 8, 8}));
   frame.GetNativePtr();

@@ -207,6 +207,21 @@ Cases SourceCases() {
   };
   // A pixel close to the mean cancels it, which leaves the rounding error of their products.
   constexpr Tolerance kPixel{.of_largest = 1e-6};
+  const auto frame = [&](const char* name, PixelFormat format, int planes, const Dims& places) {
+    op::UnpackPixels op =
+        unpack(22, format < PixelFormat::kGrey ? 3 + static_cast<int>(format) % 2 : 1);
+    op.format = format;
+    op.planes = planes;
+    op.to_bgr = op.full_range = format == PixelFormat::kNv21 || format == PixelFormat::kRgba;
+    op.padding = 114;
+    op.places = places;
+    return KernelCase{name,
+                      op,
+                      {r.Array({2, 18, 22 * op.channels + 6}, kUInt8)},
+                      kEveryTarget,
+                      {.of_largest = 4e-6}};
+  };
+  const Dims shrunk{1, 2, 20, 9, 0, 2, 7, 3, 7, 8}, grown{3, 1, 5, 11, 4, 0, 37, 19, 45, 19};
   Dims many_values(40, Symbolic(3));
   many_values.back() = INT64_MIN;
   return {
@@ -217,6 +232,14 @@ Cases SourceCases() {
       {"many_dim_values", op::DimValues{many_values}, {}},
       {"rgb", unpack(37, 3), {r.Array({2, 5, 111}, kUInt8)}, kEveryTarget, kPixel},
       {"rgba", unpack(19, 4), {r.Array({1, 3, 76}, kUInt8)}, kEveryTarget, kPixel},
+      frame("nv12", PixelFormat::kNv12, 3, {}),
+      frame("nv21_grown", PixelFormat::kNv21, 3, grown),
+      frame("i420_shrunk", PixelFormat::kI420, 3, shrunk),
+      frame("i420_to_grey", PixelFormat::kI420, 1, grown),
+      frame("bgr_shrunk", PixelFormat::kBgr, 3, shrunk),
+      frame("bgra_to_grey", PixelFormat::kBgra, 1, {}),
+      frame("rgba_to_bgr", PixelFormat::kRgba, 3, grown),
+      frame("grey_grown", PixelFormat::kGrey, 3, grown),
       {"padded_rows",
        unpack(Symbolic(5), 3),
        {Dynamic(r.Array({1, 4, 17}, kUInt8), {1})},

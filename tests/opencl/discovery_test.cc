@@ -103,7 +103,11 @@ TEST(Discovery, NamesStatuses) {
   } catch (const Error& error) {
     std::fputs(error.what(), stderr);
   }
-  std::exit(cpu_works && ListDevices().size() == 1 && !WhyOpenCLIsMissing().empty() ? 0 : 1);
+  std::exit(cpu_works &&
+                    std::ranges::count(ListDevices(), kDLOpenCL, &DLDevice::device_type) == 0 &&
+                    !WhyOpenCLIsMissing().empty()
+                ? 0
+                : 1);
 }
 
 TEST(Loader, SaysWhatIsWrongWithTheChosenLibrary) {

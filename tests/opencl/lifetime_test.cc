@@ -111,10 +111,12 @@ TEST_F(Lifetime, AForkedChildCanDestroyButNotRun) {
     const pid_t child = fork();
     if (child == 0) {
       alarm(20);
-      const bool refused = FailsBecauseOfTheFork([&] { executor->Run(); }) &&
-                           FailsBecauseOfTheFork([&] { Read(array); }) &&
-                           FailsBecauseOfTheFork([] { NDArray::Empty({1}, kFloat, kOpenCL); }) &&
-                           FailsBecauseOfTheFork(UsedExecutor) && ListDevices().size() == 1;
+      const bool refused =
+          FailsBecauseOfTheFork([&] { executor->Run(); }) &&
+          FailsBecauseOfTheFork([&] { Read(array); }) &&
+          FailsBecauseOfTheFork([] { NDArray::Empty({1}, kFloat, kOpenCL); }) &&
+          FailsBecauseOfTheFork(UsedExecutor) &&
+          std::ranges::count(ListDevices(), kDLOpenCL, &DLDevice::device_type) == 0;
       executor.reset();
       array = {};
       _exit(refused ? 0 : 1);

@@ -117,8 +117,9 @@ TEST_F(Chains, StayBounded) {
   ValueId x = Input({4});
   for (int i = 0; i < 100; ++i) x = Apply(kSin, {Sum(x, Input({4}))});
   Optimized(x);
-  EXPECT_LT(optimized.main.nodes.size(), 20);
-  for (const Node& node : optimized.main.nodes) EXPECT_LE(node.inputs.size(), 8);
+  // Each takes five new inputs and the result before: WebGPU binds eight buffers at most.
+  EXPECT_EQ(optimized.main.nodes.size(), 20);
+  for (const Node& node : optimized.main.nodes) EXPECT_LE(node.inputs.size(), 6);
 }
 
 TEST_F(Chains, DoNotRecomputeABroadcastOperand) {

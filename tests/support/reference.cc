@@ -1,6 +1,7 @@
 #include "support/reference.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numeric>
 #include <utility>
@@ -154,12 +155,77 @@ void Compute(const op::DimValues& op, Operands& io) {
        [&](const Index& index) { return Scalar{.integer = op.values[index[0]].Value()}; });
 }
 
+// Red, green and blue.
+std::array<double, 3> PixelAt(const op::UnpackPixels& op, const Tensor& frames, int64_t frame,
+                              int64_t y, int64_t x) {
+  using enum PixelFormat;
+  const int64_t stride = frames.shape[2], height = frames.shape[1] / 3 * 2;
+  const auto byte = [&](int64_t at) {
+    return static_cast<double>(frames.At({frame, at / stride, at % stride}).integer);
+  };
+  const int64_t at = y * stride + x * op.channels;
+  if (op.format == kGrey) return {byte(at), byte(at), byte(at)};
+  if (op.format == kBgr || op.format == kBgra) return {byte(at + 2), byte(at + 1), byte(at)};
+  if (!IsYuv(op.format)) return {byte(at), byte(at + 1), byte(at + 2)};
+  const bool is_planar = op.format == kI420;
+  const int64_t first =
+      height * stride + (is_planar ? y / 2 * stride / 2 + x / 2 : y / 2 * stride + x / 2 * 2);
+  double u = byte(first) - 128, v = byte(first + (is_planar ? height * stride / 4 : 1)) - 128;
+  if (op.format == kNv21) std::swap(u, v);
+  const double luma = op.full_range ? byte(at) : std::max(byte(at) - 16, 0.) * 255 / 219;
+  const double unit = op.full_range ? 1 : 255. / 224;
+  const double red = luma + 1.402 * v * unit, blue = luma + 1.772 * u * unit;
+  const double green = (luma - 0.299 * red - 0.114 * blue) / 0.587;
+  return {std::clamp(red, 0., 255.), std::clamp(green, 0., 255.), std::clamp(blue, 0., 255.)};
+}
+
 void Compute(const op::UnpackPixels& op, Operands& io) {
+  using enum op::UnpackPixels::Place;
+  const Extents at = ToExtents(op.PlacesFor(io.in[0].shape[1]));
   Fill(io.out[0], [&](const Index& index) {
     const int64_t channel = index[1];
-    const double pixel =
-        io.in[0].At({index[0], index[2], index[3] * op.channels + channel}).integer;
-    return Scalar{.real = (pixel - op.mean[channel]) * op.scale[channel]};
+    double source[2];
+    bool is_inside = true;
+    for (const int axis : {0, 1}) {
+      const int64_t inner = index[3 - axis] - at[kToX + axis];
+      is_inside &= inner >= 0 && inner < at[kToWidth + axis];
+      source[axis] = at[kFromX + axis] +
+                     std::clamp((inner + 0.5) * at[kFromWidth + axis] / at[kToWidth + axis] - 0.5,
+                                0., at[kFromWidth + axis] - 1.);
+    }
+    double level = is_inside ? 0 : op.padding;
+    for (int64_t y = source[1]; is_inside && y < source[1] + 1; ++y) {
+      for (int64_t x = source[0]; x < source[0] + 1; ++x) {
+        const auto rgb = PixelAt(op, io.in[0], index[0], y, x);
+        level += (1 - std::abs(x - source[0])) * (1 - std::abs(y - source[1])) *
+                 (op.planes == 1 ? 0.299 * rgb[0] + 0.587 * rgb[1] + 0.114 * rgb[2]
+                                 : rgb[op.to_bgr ? 2 - channel : channel]);
+      }
+    }
+    return Scalar{.real = (level - op.mean[channel]) * op.scale[channel]};
+  });
+}
+
+void Compute(const op::Trees& op, Operands& io) {
+  const Tensor &nodes = io.in[1], &leaves = io.in[3];
+  const int64_t first_leaf = nodes.shape[0] - leaves.shape[0];
+  Fill(io.out[0], [&](const Index& index) {
+    using enum op::ReduceKind;
+    double result = op.kind == kSum ? 0 : op.kind == kMin ? INFINITY : -INFINITY;
+    for (const Scalar& root : io.in[2].data) {
+      int64_t at = root.integer;
+      const auto field = [&](int64_t i) { return static_cast<int32_t>(nodes.At({at, i}).integer); };
+      while (at < first_leaf)
+        at =
+            field(io.in[0].At({index[0], field(0)}).real <= std::bit_cast<float>(field(1)) ? 3 : 2);
+      const int64_t column = index[1] - field(1);
+      if (column < 0 || column >= leaves.shape[1]) continue;
+      const double weight = leaves.At({at - first_leaf, column}).real;
+      result = op.kind == kSum   ? result + weight
+               : op.kind == kMin ? std::min(result, weight)
+                                 : std::max(result, weight);
+    }
+    return Scalar{.real = result};
   });
 }
 

@@ -102,7 +102,7 @@ TEST_P(CustomOperator, MayBringAnOpenCLKernel) {
                               .Node("app.Copy", {"a"}, {"b"})
                               .Node("Add", {"b", "one"}, {"y"})
                               .Output("y");
-  if (GetTarget().IsCpu()) {
+  if (GetTarget().IsCpu() || GetTarget().IsWebGpu()) {
     EXPECT_ERROR(Prepare(graph, options), kUnsupported, "choose an OpenCL device");
     return;
   }

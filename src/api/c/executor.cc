@@ -133,6 +133,10 @@ tensorrt_status tensorrt_executor_state_length(const tensorrt_executor* executor
   return Guard([&] { *NotNull(length, "length") = ExecutorOf(executor).StateLength(); });
 }
 
+tensorrt_status tensorrt_executor_release_memory(tensorrt_executor* executor) {
+  return Guard([&] { ExecutorOf(executor).ReleaseMemory(); });
+}
+
 tensorrt_status tensorrt_executor_reset_state(tensorrt_executor* executor) {
   return Guard([&] { ExecutorOf(executor).ResetState(); });
 }

@@ -1,5 +1,7 @@
 // The C API's models.
 
+#include <cstring>
+
 #include "api/c/handles.h"
 #include "base/function_ref.h"
 
@@ -83,6 +85,29 @@ tensorrt_status tensorrt_model_save_plan(const tensorrt_model* model, const char
     const Model& source = NotNull(model, "model")->model;
     const std::string target = NotNull(path, "path");
     pack_for != nullptr ? source.SavePlan(target, pack_for->options) : source.SavePlan(target);
+  });
+}
+
+tensorrt_status tensorrt_model_metadata(const tensorrt_model* model, int index, const char** key,
+                                        const char** value, size_t* value_bytes) {
+  return Guard([&] {
+    *NotNull(key, "key") = *NotNull(value, "value") = nullptr;
+    *NotNull(value_bytes, "value_bytes") = 0;
+    const auto& metadata = NotNull(model, "model")->model.Metadata();
+    if (static_cast<size_t>(index) >= metadata.size()) return;
+    const auto entry = std::next(metadata.begin(), index);
+    *key = entry->first.c_str();
+    *value = entry->second.c_str();
+    *value_bytes = entry->second.size();
+  });
+}
+
+tensorrt_status tensorrt_model_map_to_frame(const tensorrt_model* model, const char* input,
+                                            int64_t width, int64_t height, float mapping[4]) {
+  return Guard([&] {
+    const FrameMapping found =
+        NotNull(model, "model")->model.MapToFrame(NotNull(input, "input"), width, height);
+    std::memcpy(NotNull(mapping, "mapping"), &found, sizeof found);
   });
 }
 

@@ -52,6 +52,15 @@ tensorrt_status tensorrt_load_options_set_image_input(tensorrt_load_options* opt
   });
 }
 
+tensorrt_status tensorrt_load_options_set_image_option(tensorrt_load_options* options,
+                                                       const char* input, const char* name,
+                                                       const char* value) {
+  return Guard([&] {
+    SetOption(OptionsOf(options).image_inputs[NotNull(input, "input")], NotNull(name, "name"),
+              NotNull(value, "value"));
+  });
+}
+
 tensorrt_status tensorrt_load_options_set_weight(tensorrt_load_options* options, const char* name,
                                                  const tensorrt_array* array) {
   return Guard([&] { OptionsOf(options).weights[NotNull(name, "name")] = ArrayOf(array); });

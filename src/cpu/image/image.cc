@@ -1,4 +1,4 @@
-// Pool, Resample and UnpackPixels.
+// Pool and Resample.
 
 #include <algorithm>
 #include <array>
@@ -180,30 +180,6 @@ std::unique_ptr<Launch> SpecializeResample(const Call& call, const Machine& mach
     });
   };
   return MakeLaunch("resample", machine, tables_bytes + line_bytes * machine.pool.Threads(), body);
-}
-
-std::unique_ptr<Launch> SpecializeUnpackPixels(const Call& call, const Machine& machine) {
-  const op::UnpackPixels& unpack = *call.op.As<op::UnpackPixels>();
-  const Extents shape = call.inputs[0].Shape();
-  const Extents strides = StridesOf(call.outputs[0]);
-  const auto unpack_row = MicrokernelsFor(machine.target).unpack_pixels;
-  const PixelRow pattern{.channels = unpack.channels,
-                         .plane_stride = strides[1],
-                         .width = unpack.width.Value(),
-                         .mean = unpack.mean,
-                         .scale = unpack.scale};
-  return MakeLaunch("unpack_pixels", machine, 0, [=](const Arguments& arguments, ThreadPool& pool) {
-    const int64_t height = shape[1];
-    pool.ParallelRanges(shape[0] * height, 4 * pattern.width, [&](int64_t begin, int64_t end, int) {
-      PixelRow row = pattern;
-      for (int64_t i = begin; i < end; ++i) {
-        row.from = arguments.inputs[0].As<uint8_t>() + i * shape[2];
-        row.to =
-            arguments.outputs[0].As<float>() + i / height * strides[0] + i % height * strides[2];
-        unpack_row(row);
-      }
-    });
-  });
 }
 
 }  // namespace tensorrt::cpu

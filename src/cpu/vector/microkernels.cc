@@ -363,39 +363,44 @@ void BlendPoints(const float* from, const BlendTable& arguments, float* to) {
   }
 }
 
-template <typename Bytes>
-HWY_INLINE Floats Standardize(Bytes bytes, const PixelRow& row, int channel) {
-  const Floats pixels = ConvertTo(FloatTag(), PromoteTo(IntTag(), bytes));
-  return Mul(Sub(pixels, Splat(row.mean[channel])), Splat(row.scale[channel]));
-}
-
-void UnpackPixels(const PixelRow& arguments) {
-  const PixelRow row = arguments;
-  const hn::Rebind<uint8_t, FloatTag> bytes;
-  const int64_t pixel_stride = row.plane_stride == 1 ? 3 : 1;
-  int64_t x = 0;
-  for (; x + kLanes <= row.width; x += kLanes) {
-    hn::Vec<decltype(bytes)> r, g, b, alpha;
-    if (row.channels == 3) {
-      LoadInterleaved3(bytes, row.from + 3 * x, r, g, b);
-    } else {
-      LoadInterleaved4(bytes, row.from + 4 * x, r, g, b, alpha);
+void BlendPixels(const PixelRow& row) {
+  const op::PixelRecipe& recipe = *row.recipe;
+  const op::UnpackPixels& unpack = *row.unpack;
+  const auto component = [](Ints shifted) HWY_ATTR {
+    return ConvertTo(FloatTag(), And(shifted, Set(IntTag(), 255)));
+  };
+  for (int64_t x = 0; x < row.room; x += kLanes) {
+    Floats sums[3] = {Splat(0), Splat(0), Splat(0)};
+    const Floats right = LoadAll(row.right_shares + x);
+    for (int tap = 0; tap < row.sides * row.sides; ++tap) {
+      const Ints words = LoadU(IntTag(), row.words + tap * row.room + x);
+      Floats pixel[3] = {component(words), component(hn::ShiftRight<8>(words)),
+                         component(hn::ShiftRight<16>(words))};
+      if (recipe.chroma_shift != 0) {
+        const Floats y = Mul(Max(Sub(pixel[0], Splat(recipe.black)), Splat(0)), Splat(recipe.gain));
+        const Floats u = Sub(pixel[1], Splat(128));
+        const Floats v = Sub(pixel[2], Splat(128));
+#pragma GCC unroll 3
+        for (int c = 0; c < 3; ++c) {
+          const Floats level =
+              MulAdd(u, Splat(recipe.from_u[c]), MulAdd(v, Splat(recipe.from_v[c]), y));
+          pixel[c] = Min(Max(level, Splat(0)), Splat(255));
+        }
+      }
+      const Floats weight = Mul(tap % 2 == 1 ? right : Sub(Splat(1), right),
+                                Splat(tap >= 2 ? row.lower_share : 1 - row.lower_share));
+#pragma GCC unroll 3
+      for (int c = 0; c < 3; ++c) sums[c] = MulAdd(pixel[c], weight, sums[c]);
     }
-    const Floats red = Standardize(r, row, 0);
-    const Floats green = Standardize(g, row, 1);
-    const Floats blue = Standardize(b, row, 2);
-    if (row.plane_stride == 1) {
-      StoreInterleaved3(red, green, blue, FloatTag(), row.to + 3 * x);
-    } else {
-      StoreAll(red, row.to + x);
-      StoreAll(green, row.to + x + row.plane_stride);
-      StoreAll(blue, row.to + x + 2 * row.plane_stride);
+    if (unpack.planes == 1) {
+      // Around green, so that a grey pixel keeps its level exactly.
+      sums[0] = MulAdd(Sub(sums[0], sums[1]), Splat(recipe.kLuma[0]),
+                       MulAdd(Sub(sums[2], sums[1]), Splat(recipe.kLuma[2]), sums[1]));
     }
-  }
-  for (; x < row.width; ++x) {
+#pragma GCC unroll 3
     for (int c = 0; c < 3; ++c) {
-      row.to[x * pixel_stride + c * row.plane_stride] =
-          (static_cast<float>(row.from[x * row.channels + c]) - row.mean[c]) * row.scale[c];
+      StoreAll(Mul(Sub(sums[c], Splat(unpack.mean[c])), Splat(unpack.scale[c])),
+               row.planes + c * row.room + x);
     }
   }
 }
@@ -411,7 +416,7 @@ constexpr Microkernels kMicrokernels = {
     .normalize = Normalize,
     .blend = Blend,
     .blend_points = BlendPoints,
-    .unpack_pixels = UnpackPixels,
+    .blend_pixels = BlendPixels,
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "cpu/vector/target.h"
+#include "graph/ops/images.h"
 
 // The inner loops that are compiled for each target. Sizes and strides count elements.
 
@@ -57,14 +58,16 @@ struct BlendTable {
   int64_t taps;
 };
 
+/// One row of UnpackPixels. Every list has `room` elements, a multiple of 16.
 struct PixelRow {
-  const uint8_t* from;
-  int channels;  ///< 3 or 4.
-  float* to;
-  int64_t plane_stride;  ///< From one output channel to the next; 1 interleaves them.
-  int64_t width;
-  std::array<float, 3> mean;
-  std::array<float, 3> scale;
+  const op::UnpackPixels* unpack;
+  const op::PixelRecipe* recipe;
+  const int32_t* words;  ///< Of three components each: a list for each neighbour, in reading order.
+  int sides;             ///< Neighbours along each axis: 1 or 2.
+  int64_t room;
+  const float* right_shares;
+  float lower_share;
+  float* planes;
 };
 
 struct Microkernels {
@@ -86,7 +89,7 @@ struct Microkernels {
   /// The same for a length of 1, but with k as t * outputs + i. `from` has 64 bytes to spare.
   void (*blend_points)(const float* from, const BlendTable& table, float* to);
 
-  void (*unpack_pixels)(const PixelRow& row);
+  void (*blend_pixels)(const PixelRow& row);
 };
 
 const Microkernels& MicrokernelsFor(Target target);

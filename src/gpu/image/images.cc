@@ -15,11 +15,19 @@ void PlanUnpack(const Call& call, const Sources& sources, DispatchList& launch) 
   const auto& unpack = *call.op.As<op::UnpackPixels>();
   const PixelGrid grid(call);
   Dispatch& dispatch = launch.Add(sources[0], "unpack_pixels").Input(0).OutputImage(0);
-  grid.AddTo(dispatch).Int(call.inputs[0].Shape().back()).Int(unpack.channels);
-  for (const auto& [red, green, blue] : {unpack.mean, unpack.scale}) {
-    const float vector[] = {red, green, blue, 0};
+  const op::PixelRecipe r(call);
+  grid.AddTo(dispatch).Ints({r.starts[0], r.starts[1], r.starts[2], r.frame_bytes});
+  dispatch.Ints({r.pixel_bytes, r.row_bytes, r.chroma_pixel_bytes, r.chroma_row_bytes});
+  dispatch.Ints(std::span(r.places).first(4)).Ints(std::span(r.places).subspan(4, 4));
+  for (auto [first, second, third] : {r.from_u, r.from_v, unpack.mean, unpack.scale}) {
+    const float vector[] = {first, second, third, 0};
     dispatch.Bytes(vector, sizeof vector);
   }
+  dispatch.Int(r.chroma_shift)
+      .Int(unpack.planes)
+      .Float(r.black)
+      .Float(r.gain)
+      .Float(unpack.padding);
   dispatch.Cover(grid.Count());
 }
 

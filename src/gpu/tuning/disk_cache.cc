@@ -1,8 +1,11 @@
 #include "gpu/tuning/disk_cache.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <filesystem>
+#include <tuple>
+#include <vector>
 
 #include "base/error.h"
 #include "base/file.h"
@@ -29,6 +32,30 @@ uint64_t Hash(std::string_view bytes) {
 
 Header HeaderFor(std::string_view key, std::string_view blob) {
   return {.key_bytes = key.size(), .blob_bytes = blob.size(), .blob_checksum = Hash(blob)};
+}
+
+// Removes the programs that were used longest ago. Tuning results are small, and dear to make.
+void KeepWithinBound(const std::string& folder) {
+  namespace fs = std::filesystem;
+  constexpr uintmax_t kMostBytes = 256 << 20;
+  constexpr size_t kHashDigits = 16;
+  std::vector<std::tuple<fs::file_time_type, uintmax_t, fs::path>> programs;
+  std::error_code error;
+  for (fs::directory_iterator at(folder, error), end; at != end; at.increment(error)) {
+    const std::string name = at->path().filename().string();
+    // The folder may hold the app's own files too.
+    if (name.find_first_not_of("0123456789abcdef") != kHashDigits ||
+        name.substr(kHashDigits) != ".program") {
+      continue;
+    }
+    const uintmax_t bytes = at->file_size(error);
+    if (!error) programs.emplace_back(at->last_write_time(error), bytes, at->path());
+  }
+  std::sort(programs.rbegin(), programs.rend());
+  uintmax_t total = 0;
+  for (const auto& [time, bytes, path] : programs) {
+    if ((total += bytes) > kMostBytes) fs::remove(path, error);
+  }
 }
 
 }  // namespace
@@ -68,7 +95,11 @@ std::optional<std::string> DiskCache::LoadFile(std::string_view kind,
     if (bytes.substr(sizeof header, full_key.size()) != full_key) return std::nullopt;
     // The copy is what gets checked, since the file could still change.
     std::string blob(bytes.substr(sizeof header + full_key.size()));
-    if (header == HeaderFor(full_key, blob)) return blob;
+    if (header != HeaderFor(full_key, blob)) return std::nullopt;
+    std::error_code read_only;
+    std::filesystem::last_write_time(PathOf(kind, full_key),
+                                     std::filesystem::file_time_type::clock::now(), read_only);
+    return blob;
   } catch (const Error&) {
     // An entry that cannot be read is missing.
   }
@@ -88,6 +119,7 @@ void DiskCache::Store(std::string_view kind, std::string_view key, std::string_v
     writer.Write(full_key.data(), full_key.size());
     writer.Write(blob.data(), blob.size());
     writer.Commit();
+    if (kind != kTuningKind) KeepWithinBound(folder_);
   } catch (const Error&) {
     // A full or read-only disk only costs the next start some time.
   }

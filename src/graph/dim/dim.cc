@@ -57,6 +57,11 @@ std::string AtomToString(const Atom& atom, std::span<const std::string> names) {
 
 }  // namespace
 
+Dim::Dim(const Dim&) = default;
+Dim& Dim::operator=(const Dim&) = default;
+Dim& Dim::operator=(Dim&&) noexcept = default;
+Dim::~Dim() = default;
+
 void Dim::ThrowNotStatic() const {
   Fail(ErrorCode::kUnsupported, "the dimension {} must be known before the run", ToString());
 }

@@ -32,6 +32,13 @@ class Dim {
   Dim(int64_t value = 0) : value_(value) {}
   explicit Dim(Symbol symbol);
 
+  // Out of line, since counting references wherever a shape is copied takes much code.
+  Dim(const Dim&);
+  Dim(Dim&&) noexcept = default;
+  Dim& operator=(const Dim&);
+  Dim& operator=(Dim&&) noexcept;
+  ~Dim();
+
   bool IsStatic() const { return polynomial_ == nullptr; }
 
   /// Throws unless `IsStatic`.

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "onnx/ops/families.h"
+#include "onnx/ops/random.h"
 
 namespace tensorrt::onnx {
 namespace {
@@ -102,9 +103,14 @@ Tensor Hardmax(OpContext& c) {
 Tensor Dropout(OpContext& c) {
   const Tensor x = c.Input(0);
   if (const Tensor training = c.Optional(2)) {
-    const Tensor drops = c.Optional(1) ? training & (c.Input(1) > 0) : training;
-    if (drops->IsConstant() && drops.Value() != 0) Unsupported("training mode");
-    c.make.Require(1 - drops.Value(), "Dropout in training mode is not supported");
+    const Tensor given = c.Optional(1) ? c.Input(1).Cast(DType::kFloat32).Scalar() : Tensor();
+    const Tensor ratio =
+        Where(training.Scalar(), given ? given : c.make.Number(0.5, DType::kFloat32), 0);
+    if (!training.IsAll(0) && !ratio.IsAll(0)) {
+      const Tensor kept = Uniform(c, x.Shape()) >= ratio;
+      c.SetOutput(1, kept);
+      return Where(kept, x.Real() / (1 - ratio).Cast(x.Real().Type()), 0).Cast(x.Type());
+    }
   }
   if (c.Wants(1)) c.SetOutput(1, c.make.Full(x.Shape(), 1, c.opset < 10 ? x.Type() : DType::kBool));
   return x;
@@ -158,7 +164,7 @@ constexpr Operator kOperators[] = {
     {"Softsign", 1, 1, InFloat<Softsign>},
     {"SwiGLU", 28, 2, InFloat<SwiGlu>, "alpha"},
     {"Swish", 24, 1, InFloat<LowerSwish>, "alpha"},
-    {"ThresholdedRelu", 10, 1, InFloat<ThresholdedRelu>, "alpha"},
+    {"ThresholdedRelu", 1, 1, InFloat<ThresholdedRelu>, "alpha"},
     {"com.microsoft.BiasGelu", 1, 2, InFloat<BiasGelu>},
     {"com.microsoft.FastGelu", 1, 2, InFloat<FastGelu>},
     {"com.microsoft.Gelu", 1, 1, InFloat<BiasGelu>},

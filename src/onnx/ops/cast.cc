@@ -14,7 +14,10 @@ Tensor Convert(Tensor x, ElementType to) {
   return narrow;
 }
 
-Tensor Cast(OpContext& c) { return Convert(c.Input(0), c.Type("to")); }
+Tensor Cast(OpContext& c) {
+  if (c.Int("to") == kStringCode && c.make.HasTextLabels()) return c.Input(0);
+  return Convert(c.Input(0), c.Type("to"));
+}
 
 Tensor CastLike(OpContext& c) {
   return Convert(c.Input(0), {c.Input(1).Type(), c.Input(1)->narrow_bits});

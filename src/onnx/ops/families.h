@@ -25,14 +25,18 @@ Family NormalizationOperators();
 Family PoolingOperators();
 Family QuantizationOperators();
 Family QuantizedProductOperators();
+Family RandomOperators();
 Family RecurrentOperators();
 Family ReductionOperators();
 Family ResizeOperators();
+Family RetiredOperators();
 Family SamplingOperators();
 Family SelectionOperators();
 Family ShapeOperators();
 Family SignalOperators();
 Family SlicingOperators();
+Family SupportVectorOperators();
 Family TransformerOperators();
+Family TreeOperators();
 
 }  // namespace tensorrt::onnx

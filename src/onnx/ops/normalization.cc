@@ -143,8 +143,10 @@ Tensor MeanVarianceNormalization(OpContext& c) {
   std::vector<int> axes;
   for (const Dim& axis : c.Axes(1, x.Rank()).value_or(Dims{0, 2, 3}))
     axes.push_back(x.Axis(axis.Value()));
+  if (c.opset < 9 && c.Flag("across_channels")) axes.push_back(1);
   std::sort(axes.begin(), axes.end());
   const auto [mean, variance] = MomentsOf(x, axes);
+  if (!c.Flag("normalize_variance", true)) return (x - mean).Cast(c.Input(0).Type());
   return ((x - mean) / (Sqrt(variance) + c.Real("epsilon", 1e-9f))).Cast(c.Input(0).Type());
 }
 
@@ -169,7 +171,8 @@ constexpr Operator kOperators[] = {
     {"LRN", 1, 1, Lrn, "alpha beta bias size"},
     {"LayerNormalization", 1, 3, LayerNormalization, "axis epsilon stash_type"},
     {"LpNormalization", 1, 1, LpNormalization, "axis p"},
-    {"MeanVarianceNormalization", 9, 1, MeanVarianceNormalization, "axes epsilon>28"},
+    {"MeanVarianceNormalization", 1, 1, MeanVarianceNormalization,
+     "across_channels<9 axes>8 epsilon>28 normalize_variance<9"},
     {"RMSNormalization", 23, 2, RmsNormalization, "axis epsilon stash_type"},
     {"SimplifiedLayerNormalization", 1, 2, RmsNormalization, "axis epsilon stash_type"},
     {"com.microsoft.EmbedLayerNormalization", 1, 9, EmbedLayerNormalization,

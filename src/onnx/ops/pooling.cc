@@ -13,6 +13,25 @@ op::Pool ReadPool(const OpContext& c, Tensor x, op::PoolKind kind) {
   return {kind, ReadWindow(c, ImageOf(x), {size.begin(), size.end()}), c.Flag("ceil_mode")};
 }
 
+// ONNX Runtime lets one window overhang an image that is smaller by less than a stride.
+op::Pool CoveringSmallImages(op::Pool pool, Tensor x) {
+  op::Window& window = pool.window;
+  const Dims none(window.size.size(), 0);
+  if (pool.kind == op::PoolKind::kAverageWithPadding) {
+    if (window.pad_before != none || window.pad_after != none) return pool;
+    pool.kind = op::PoolKind::kAverage;
+  }
+  for (size_t axis = 0; axis < none.size() && !pool.ceil_mode; ++axis) {
+    const Dim needed = Reach(window, axis) - window.pad_before[axis] - window.pad_after[axis];
+    const Dim& extent = x.Extent(static_cast<int>(axis) + 2);
+    // Halving a dynamic extent is common, and must stay simple to reason about.
+    if (!needed.IsStatic() || needed.Value() < (extent.IsStatic() ? 2 : 3)) continue;
+    window.pad_after[axis] =
+        window.pad_after[axis] + Min(Max(needed - extent, 0), window.strides[axis] - 1);
+  }
+  return pool;
+}
+
 // Where in the flattened input each maximum comes from: the first position that holds it.
 Tensor MaxPositions(const OpContext& c, const op::Window& window, Tensor x, Tensor maxima) {
   const Dims image = ImageOf(x);
@@ -34,7 +53,7 @@ Tensor MaxPositions(const OpContext& c, const op::Window& window, Tensor x, Tens
 
 Tensor MaxPool(OpContext& c) {
   const Tensor x = c.Input(0).Float32();
-  const op::Pool pool = ReadPool(c, x, op::PoolKind::kMax);
+  const op::Pool pool = CoveringSmallImages(ReadPool(c, x, op::PoolKind::kMax), x);
   const Tensor maxima = EmitWindowed(pool, {x});
   if (c.Wants(1)) c.SetOutput(1, MaxPositions(c, pool.window, x, maxima));
   return maxima.Cast(c.Input(0).Type());
@@ -100,8 +119,8 @@ constexpr Operator kOperators[] = {
 
 Tensor AveragePool(const OpContext& c, Tensor x) {
   using enum op::PoolKind;
-  return EmitWindowed(ReadPool(c, x, c.Flag("count_include_pad") ? kAverageWithPadding : kAverage),
-                      {x});
+  const op::PoolKind kind = c.Flag("count_include_pad") ? kAverageWithPadding : kAverage;
+  return EmitWindowed(CoveringSmallImages(ReadPool(c, x, kind), x), {x});
 }
 
 Tensor GlobalPool(Tensor x, op::ReduceKind kind) { return x.Reduce(kind, AxisRange(2, x.Rank())); }

@@ -104,6 +104,9 @@ Tensor Requantize(const OpContext& c, Tensor y, size_t scale_input) {
 
 Tensor QLinearAdd(OpContext& c) { return Requantize(c, Real(c, 0) + Real(c, 3), 6); }
 Tensor QLinearMul(OpContext& c) { return Requantize(c, Real(c, 0) * Real(c, 3), 6); }
+Tensor QLinearWhere(OpContext& c) {
+  return Quantize(Where(c.Input(0), Real(c, 1), Real(c, 4)), c.Input(7), c.Input(8));
+}
 Tensor QLinearSigmoid(OpContext& c) { return Requantize(c, Sigmoid(Real(c, 0)), 3); }
 Tensor QLinearLeakyRelu(OpContext& c) {
   return Requantize(c, LeakyRelu(Real(c, 0), c.Real("alpha", 0.01f)), 3);
@@ -150,6 +153,7 @@ constexpr Operator kOperators[] = {
     {"com.microsoft.QLinearMul", 1, 8, QLinearMul},
     {"com.microsoft.QLinearSigmoid", 1, 5, QLinearSigmoid},
     {"com.microsoft.QLinearSoftmax", 1, 5, QLinearSoftmax, "axis opset"},
+    {"com.microsoft.QLinearWhere", 1, 9, QLinearWhere},
     {"com.microsoft.QuantizeLinear", 1, 3, QuantizeLinear, "axis"},
 };
 

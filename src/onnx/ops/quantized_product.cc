@@ -87,10 +87,62 @@ Tensor DynamicQuantizeMatMul(OpContext& c) {
                   c.Optional(4), c.Input(0).Type());
 }
 
+Tensor PackBits(Tensor numbers, int64_t bits) {
+  const Dim per_byte = 8 / bits;
+  const Tensor groups = numbers.Reshape({FloorDiv(numbers.Count(), per_byte), per_byte});
+  Tensor bytes = groups.At(1, 0);
+  for (int64_t i = 1; i < 8 / bits; ++i) bytes = bytes + groups.At(1, i) * (1 << (i * bits));
+  return bytes;
+}
+
+// `groups` says which block each row of the weights takes its scale from. Where the blocks are
+// whole, sorting the rows gives an ordinary product. Otherwise it returns the float weights.
+Tensor SortRowsByGroup(Tensor groups, int64_t bits, int64_t block_size, Tensors& inputs) {
+  const Tensor packed = inputs[op::kWeights];
+  const Dim depth = inputs[op::kData].Extent(-1);
+  groups = groups.Flatten().Slice(0, 0, depth).Cast(DType::kInt64);
+  const Tensor numbers = UnpackBits(packed.Regroup(1, 3, {packed.Count(1, 3)}), bits, depth);
+  const Tensor order = groups.ArgSort(0, depth);
+  if (depth == packed.Extent(1) * block_size &&
+      groups.Gather(0, order).Reals() == (groups.Positions(0) / block_size).Reals()) {
+    inputs[op::kData] = inputs[op::kData].Gather(-1, order);
+    inputs[op::kWeights] = PackBits(numbers.Gather(1, order), bits).Reshape(packed.Shape());
+    return {};
+  }
+  const Tensor zero = inputs[op::kWeightZero];
+  const Tensor reals = numbers.Cast(DType::kFloat32);
+  return (zero ? reals - zero.Gather(1, groups) : reals - (1 << (bits - 1))) *
+         inputs[op::kScale].Gather(1, groups);
+}
+
+// Each half of a byte, the high one first, picks one of 16 levels.
+Tensor MatMulBnb4(OpContext& c) {
+  static constexpr float kFloat4[] = {0,        1.f / 192, 2.f / 3,  1,          1.f / 3,  0.5f,
+                                      1.f / 6,  0.25f,     -0.f,     -1.f / 192, -2.f / 3, -1,
+                                      -1.f / 3, -0.5f,     -1.f / 6, -0.25f};
+  static constexpr float kNormal4[] = {-1,           -0.6961928f,  -0.52507305f,  -0.39491749f,
+                                       -0.28444138f, -0.18477343f, -0.091050036f, 0,
+                                       0.0795803f,   0.1609302f,   0.2461123f,    0.33791524f,
+                                       0.44070983f,  0.562617f,    0.72295684f,   1};
+  const Dims shape{c.Positive("N"), c.Positive("K")};
+  const Dim block = c.Positive("block_size");
+  const Dim blocks = CeilDiv(Product(shape), block);
+  const Tensor bytes = c.Input(1).Flatten();
+  const Tensor codes = Stack({bytes / 16, bytes % 16}, 1).Flatten().Cast(DType::kInt32);
+  const Tensor levels = c.make.Reals(c.Flag("quant_type") ? kNormal4 : kFloat4)
+                            .Gather(0, codes.Pad(0, 0, blocks * block - codes.Count()));
+  const Tensor weights = levels.Reshape({blocks, block}) * c.Input(2).Float32().Along(0, 2);
+  const Tensor matrix = weights.Flatten().Slice(0, 0, Product(shape)).Reshape(shape);
+  const auto multiply = [&](Tensor a, Tensor b) {
+    return MatMul(a, b, false, c.Flag("transB", true));
+  };
+  return WithVectorsAsMatrices(c.Input(0).Float32(), matrix, multiply).Cast(c.Input(0).Type());
+}
+
 Tensor MatMulNBits(OpContext& c) {
   const int64_t bits = c.Int("bits", 4);
   if (bits != 2 && bits != 4 && bits != 8) Unsupported("a width of other than 2, 4 or 8 bits");
-  if (c.Optional(4)) Unsupported("g_idx");
+  if (c.Flag("weight_prepacked")) Unsupported("a layout that is packed for CUDA");
   const int64_t block_size = c.Positive("block_size");
   const Dim columns = c.Positive("N");
   const Dim blocks = CeilDiv(Dim(c.Positive("K")), block_size);
@@ -107,12 +159,14 @@ Tensor MatMulNBits(OpContext& c) {
       zero = UnpackBits(zero.Reshape({columns, CeilDiv(blocks * bits, 8)}), bits, blocks);
     inputs[op::kWeightZero] = zero.Float32().Reshape({columns, blocks});
   }
-  return c.make
-      .Emit(
-          op::BlockMatMul{static_cast<int>(bits), block_size, {}, c.Int("accuracy_level", 0) == 4},
-          inputs)
-      .Reshape(Join(x.Shape(0, x.Rank() - 1), {columns}))
-      .Cast(x.Type());
+  const Tensor dense =
+      c.Optional(4) ? SortRowsByGroup(c.Input(4), bits, block_size, inputs) : Tensor();
+  const op::BlockMatMul product{
+      static_cast<int>(bits), block_size, {}, c.Int("accuracy_level", 0) == 4};
+  const Tensor y =
+      dense ? WithBias(MatMul(inputs[op::kData], dense, false, true), c.Optional(5), x.Type())
+            : c.make.Emit(product, inputs);
+  return y.Reshape(Join(x.Shape(0, x.Rank() - 1), {columns})).Cast(x.Type());
 }
 
 constexpr const char* kConvAttributes = "auto_pad dilations group kernel_shape pads strides";
@@ -123,8 +177,11 @@ constexpr Operator kOperators[] = {
     {"QLinearConv", 10, 9, QLinearConv, kConvAttributes},
     {"QLinearMatMul", 10, 8, QLinearMatMul},
     {"com.microsoft.DynamicQuantizeMatMul", 1, 5, DynamicQuantizeMatMul},
+    {"com.microsoft.MatMulBnb4", 1, 3, MatMulBnb4,
+     "K N block_size quant_type training_mode transB"},
     {"com.microsoft.MatMulIntegerToFloat", 1, 7, MatMulIntegerToFloat},
-    {"com.microsoft.MatMulNBits", 1, 6, MatMulNBits, "K N accuracy_level bits block_size"},
+    {"com.microsoft.MatMulNBits", 1, 6, MatMulNBits,
+     "K N accuracy_level bits block_size weight_prepacked"},
     {"com.microsoft.QGemm", 1, 9, QGemm, "alpha transA transB"},
 };
 

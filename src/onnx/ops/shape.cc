@@ -72,10 +72,7 @@ Tensor Squeeze(OpContext& c) {
   }
   Dims shape;
   for (const Dim& extent : x.Shape()) {
-    if (extent == 1) continue;
-    c.make.Require(1 - IsEqual(extent, 1),
-                   "Squeeze without axes would change the rank here; fix the input shapes");
-    shape.push_back(extent);
+    if (c.make.Decide(1 - IsEqual(extent, 1))) shape.push_back(extent);
   }
   return x.Reshape(shape);
 }
@@ -122,12 +119,38 @@ Tensor Tile(OpContext& c) {
   return x.Reshape(spaced).Expand(tiled).Reshape(result);
 }
 
+// An input that may be empty need not have the other extents of `model` while it is.
+Tensor FitIfEmpty(Tensor part, Tensor model, int axis) {
+  if (part.Rank() != model.Rank() || part.Extent(axis).Lowest() > 0) return part;
+  Dims shape = part.Shape();
+  Dims agree;
+  for (int other = 0; other < part.Rank(); ++other) {
+    if (other == axis || !shape[other].AsSymbol() || !model.Extent(other).IsStatic()) continue;
+    agree.push_back(IsEqual(std::exchange(shape[other], model.Extent(other)), model.Extent(other)));
+  }
+  // Of one such extent, the count of elements is check enough.
+  if (agree.size() > 1) {
+    part.Make().Require(Max(IsEqual(shape[axis], 0), Product(agree)),
+                        "the parts' other extents differ");
+  }
+  return part.Reshape(shape);
+}
+
 Tensor LowerConcat(OpContext& c) {
   // An empty vector joins tensors of any rank in PyTorch, and its exporter keeps it.
   Tensors parts = c.Inputs();
   const Tensor first = parts[0];
   std::erase_if(parts, [](Tensor part) { return part.Shape() == Dims{0}; });
-  return parts.empty() ? first : Concat(parts, c.Int("axis"));
+  if (parts.empty()) return first;
+  const int axis = parts[0].Axis(c.Int("axis"));
+  const auto full = std::ranges::find_if(
+      parts, [&](Tensor part) { return part.Extent(axis).Lowest() > 0 && part.Count() != 0; });
+  if (full != parts.end()) {
+    const Tensor model = *full;
+    std::erase_if(parts, [&](Tensor part) { return part.Extent(axis) == 0; });
+    for (Tensor& part : parts) part = FitIfEmpty(part, model, axis);
+  }
+  return Concat(parts, axis);
 }
 
 Tensor DepthToSpace(OpContext& c) {

@@ -1,6 +1,7 @@
 #include <numbers>
 
 #include "onnx/ops/families.h"
+#include "onnx/ops/fourier.h"
 
 namespace tensorrt::onnx {
 namespace {
@@ -11,39 +12,13 @@ Dim ExtentInput(const OpContext& c, size_t input) {
   return c.make.Settle({c.Input(input).Value()})[0];
 }
 
-// sin(quarters / n of a right angle). Folding in integers keeps the zeros and the symmetry exact.
-Tensor SineOfQuarters(Tensor quarters, const Dim& n, DType dtype) {
-  const Tensor folded = n - Abs((quarters + n) % (n * 4) - n * 2);
-  return Sin(folded.Cast(dtype) / n * (kTurn / 4));
-}
-
-// The transform of length `n` of [..., samples, 1 or 2], as a product with a table of the roots of
-// unity. Missing samples are 0. Returns [..., bins, 2].
-Tensor Transform(Tensor x, const Dim& n, const Dim& bins, bool inverse) {
-  Emitter& make = x.Make();
-  const int parts = x.Extent(-1) == 1 ? 1 : 2;
-  make.Require(IsLess(x.Extent(-1), 3), "the last axis must hold 1 real or 2 complex parts");
-  x = x.Pad(-1, 0, Max(parts - x.Extent(-1), 0));
-  const Dim samples = Min(x.Extent(-2), n);
-  const Tensor quarters = make.Iota(n) * 4;
-  const Tensor cos = SineOfQuarters(quarters + n, n, x.Type());
-  const Tensor sin = SineOfQuarters(inverse ? quarters : quarters + n * 2, n, x.Type());
-  const Tensor phases = make.Iota(samples).Unsqueeze(1) * make.Iota(bins) % n;
-  Tensors tables{Stack({cos, sin}, 1).Gather(0, phases)};
-  if (parts == 2) tables.push_back(Stack({-sin, cos}, 1).Gather(0, phases));
-
-  const int outer = x.Rank() - 2;
-  const Tensor rows = x.Slice(-2, 0, samples).Reshape({x.Count(0, outer), samples * parts});
-  const Tensor y = MatMul(rows, Stack(tables, 1).Reshape({samples * parts, bins * 2}));
-  return (inverse ? y / n : y).Reshape(Join(x.Shape(0, outer), {bins, 2}));
-}
-
 // The real signal of length `n` whose spectrum starts with `x`: the bins that mirror others count
 // twice.
 Tensor InverseOfHalf(Tensor x, const Dim& n) {
   x = x.Slice(-2, 0, Min(x.Extent(-2), FloorDiv(n, 2) + 1));
   const Tensor bin = x.Positions(-2);
-  return Transform(Where(Equal(bin, 0) | Equal(bin * 2, n), x, x * 2), n, n, true).Slice(-1, 0, 1);
+  return FourierTransform(Where(Equal(bin, 0) | Equal(bin * 2, n), x, x * 2), n, n, true)
+      .Slice(-1, 0, 1);
 }
 
 Tensor Dft(OpContext& c) {
@@ -62,7 +37,7 @@ Tensor Dft(OpContext& c) {
                 : inverse && half ? (x.Extent(2) - 1) * 2
                                   : x.Extent(2);
   const Tensor y = inverse && half ? InverseOfHalf(x, n)
-                                   : Transform(x, n, half ? FloorDiv(n, 2) + 1 : n, inverse);
+                                   : FourierTransform(x, n, half ? FloorDiv(n, 2) + 1 : n, inverse);
   Dims shape = signal;
   Put(shape, axis, y.Extent(2));
   return y.MoveAxis(2, 1).Reshape(Join(c.make.Settle(shape), {y.Extent(3)})).Cast(input.Type());
@@ -76,8 +51,8 @@ Tensor Stft(OpContext& c) {
   const Dim count = FloorDiv(signal.Extent(1) - length, step) + 1;
   Tensor frames = signal.Gather(1, c.make.Iota(count).Unsqueeze(1) * step + c.make.Iota(length));
   if (c.Optional(2)) frames = frames * c.Input(2).Real().Unsqueeze(1);
-  return Transform(frames, length, c.Flag("onesided", true) ? FloorDiv(length, 2) + 1 : length,
-                   false)
+  return FourierTransform(frames, length,
+                          c.Flag("onesided", true) ? FloorDiv(length, 2) + 1 : length, false)
       .Cast(c.Input(0).Type());
 }
 

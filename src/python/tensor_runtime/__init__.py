@@ -27,7 +27,7 @@ from ._errors import (
 from ._executor import Executor
 from ._generator import Generator
 from ._kernel import CustomKernel
-from ._model import ImageInput, Model
+from ._model import FrameMapping, ImageInput, Model
 from ._reports import KernelTiming, MemoryReport, NodePlacement, TensorInfo, TensorPlacement
 
 __all__ = [
@@ -37,6 +37,7 @@ __all__ = [
     "Error",
     "Executor",
     "FileError",
+    "FrameMapping",
     "Generator",
     "ImageInput",
     "InvalidArgumentError",

@@ -38,7 +38,8 @@ def to_device(device: str) -> str:
 
 
 def set_options(
-    native: _native.LoadOptions | _native.ExecutorOptions, values: Mapping[str, Any]
+    native: _native.LoadOptions | _native.ExecutorOptions | _native.ImageInput,
+    values: Mapping[str, Any],
 ) -> None:
     """Spells each value as the library's table of options wants it. None leaves the default."""
     forms = native.forms()

@@ -92,9 +92,11 @@ class Executor:
         return self._kind
 
     def run(
-        self, inputs: Mapping[str, object] | Mapping[int, object] | None = None
+        self,
+        inputs: Mapping[str, object] | Mapping[int, object] | None = None,
+        outputs: Iterable[Key] | None = None,
     ) -> list[NDArray]:
-        """Copies `inputs` in, runs, and returns all outputs, on the executor's device.
+        """Copies `inputs` in, runs, and returns the named `outputs` or all, on the device.
 
         An input that is left out keeps its value or binding. Later runs leave the results alone,
         unless they are bound.
@@ -102,9 +104,18 @@ class Executor:
         if not (inputs is None or isinstance(inputs, Mapping)):
             raise TypeError(f"run takes a dict of inputs by name, not a {type(inputs).__name__}")
         given = [self._to_input(key, value) for key, value in inputs.items()] if inputs else []
+        if isinstance(outputs, str):
+            raise TypeError("run takes a list of outputs, not one name")
         with self._lock:
-            outputs = self._native.run(given)
-        return [wrap(output) for output in outputs]
+            results = self._native.run(given)
+            if outputs is not None:
+                results = [self._native.get_output(_to_key(key)) for key in outputs]
+        return [wrap(result) for result in results]
+
+    def release_memory(self) -> None:
+        """Gives back what the executor keeps for its largest run so far."""
+        with self._lock:
+            self._native.release_memory()
 
     def set_input(self, key: Key, value: object) -> None:
         """Copies `value`, from any device, and ends a binding. Its dtype must be the model's."""

@@ -6,7 +6,7 @@ import pathlib
 import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from . import _native
 from ._arguments import Path, Shape, set_options, to_path, to_shape
@@ -21,13 +21,33 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class ImageInput:
-    """Makes a float32 [N, 3, H, W] input take uint8 frames: [N, H, W, channels], or
-    [N, H, row_stride] if a stride is given. The device computes (pixel - mean) * scale."""
+    """Makes an input for images take uint8 camera frames. The device crops, resizes and converts
+    them, and computes (pixel - mean) * scale. The manual's page on camera frames has each field."""
 
     channels: int = 3
     row_stride: int = 0
     mean: tuple[float, float, float] = (0.0, 0.0, 0.0)
     scale: tuple[float, float, float] = (1.0, 1.0, 1.0)
+    format: Literal["rgb", "rgba", "bgr", "bgra", "grey", "nv12", "nv21", "i420"] = "rgb"
+    width: int = 0
+    height: int = 0
+    fit: Literal["auto", "stretch", "crop", "letterbox"] = "auto"
+    crop_x: int = 0
+    crop_y: int = 0
+    crop_width: int = 0
+    crop_height: int = 0
+    padding: int = 0
+    to_bgr: bool = False
+    full_range: bool = False
+
+
+class FrameMapping(NamedTuple):
+    """The point (x, y) of the model's image is (x * scale_x + offset_x, y * scale_y + offset_y)."""
+
+    scale_x: float
+    scale_y: float
+    offset_x: float
+    offset_y: float
 
 
 class Model:
@@ -98,6 +118,15 @@ class Model:
     def outputs(self) -> tuple[TensorInfo, ...]:
         return to_infos(self._model.outputs())
 
+    @property
+    def metadata(self) -> dict[str, str]:
+        """The texts that the file carries, such as an alphabet or the names of classes."""
+        return self._model.metadata()
+
+    def map_to_frame(self, input: str, width: int, height: int) -> FrameMapping:
+        """From positions in the model's image to those in a frame of this size."""
+        return FrameMapping(*self._model.map_to_frame(input, width, height))
+
     def save_plan(self, path: Path, pack_for: Executor | None = None) -> None:
         """Writes a plan, atomically. It runs on every device, and starts fastest under the options
         of the executor `pack_for`."""
@@ -157,7 +186,10 @@ def _to_options(call: dict[str, Any], others: Mapping[str, object]) -> _native.L
     for name, shape in call["shapes"].items():
         options.set_shape(name, shape)
     for name, image in call["image_inputs"].items():
-        options.set_image_input(name, image.channels, image.row_stride, image.mean, image.scale)
+        frames = _native.ImageInput()
+        frames.mean, frames.scale = image.mean, image.scale
+        set_options(frames, {field: getattr(image, field) for field in frames.forms()})
+        options.set_image_input(name, frames)
     for name, kernel in call["kernels"].items():
         if not isinstance(kernel, CustomKernel):
             raise TypeError(f"the kernel for {name!r} must be a CustomKernel")

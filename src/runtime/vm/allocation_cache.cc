@@ -26,12 +26,17 @@ AllocationCache::Allocation& AllocationCache::AcquireTexture(TextureExtent exten
 AllocationCache::Allocation& AllocationCache::AcquireBuffer(int64_t bytes) {
   // A small tensor must not take the buffer that a large one is about to need.
   constexpr int64_t kMaxWaste = 4;
+  int64_t outgrown = 0;
   for (Allocation& other : allocations_) {
     if (other.bytes_in_use > 0 || other.extent.width > 0) continue;
     const int64_t capacity = other.array->shape[0];
     if (capacity >= bytes && capacity / kMaxWaste <= bytes) return Lend(other, bytes);
+    if (capacity < bytes && !other.is_recent) outgrown = std::max(outgrown, capacity);
   }
-  return Lend(Add({AllocateBytes(device_, bytes, budget_)}), bytes);
+  // What has grown once is likely to grow again, as a sequence being decoded does.
+  const int64_t grown = std::min(outgrown + outgrown / 4, max_bytes_);
+  const int64_t capacity = grown > bytes && budget_.Allows(grown) ? grown : bytes;
+  return Lend(Add({AllocateBytes(device_, capacity, budget_)}), bytes);
 }
 
 AllocationCache::Allocation& AllocationCache::Add(Allocation allocation) {
@@ -52,8 +57,17 @@ void AllocationCache::Release(Allocation& allocation) noexcept {
   live_bytes_ -= std::exchange(allocation.bytes_in_use, 0);
 }
 
+void AllocationCache::CancelGrowth() noexcept {
+  allocations_.remove_if([this](const Allocation& held) {
+    const bool goes = held.is_new && held.bytes_in_use == 0;
+    if (goes) held_bytes_ -= static_cast<int64_t>(held.array.ByteSize());
+    return goes;
+  });
+}
+
 void AllocationCache::Trim() {
   for (auto held = allocations_.begin(); held != allocations_.end();) {
+    held->is_new = false;
     const bool is_wanted = std::exchange(held->is_recent, false) || held->bytes_in_use > 0;
     if (is_wanted || held_bytes_ <= 2 * peak_bytes_) {
       ++held;

@@ -22,9 +22,11 @@ class AllocationCache {
     DType dtype = DType::kUInt8;
     int64_t bytes_in_use = 0;  ///< 0 while it is idle.
     bool is_recent = false;    ///< Used since the last `Trim`.
+    bool is_new = true;        ///< Made since then.
   };
 
-  AllocationCache(DLDevice device, const MemoryBudget& budget) : device_(device), budget_(budget) {}
+  AllocationCache(DLDevice device, int64_t max_bytes, const MemoryBudget& budget)
+      : device_(device), max_bytes_(max_bytes), budget_(budget) {}
 
   /// With `is_exact`, the texture is no larger than asked.
   Allocation& AcquireTexture(TextureExtent extent, DType dtype, bool is_exact);
@@ -35,6 +37,9 @@ class AllocationCache {
   /// needed at once.
   void Trim();
 
+  /// Frees what was made since the last `Trim`, and is idle.
+  void CancelGrowth() noexcept;
+
   int64_t HeldBytes() const { return held_bytes_; }
   int64_t PeakBytes() const { return peak_bytes_; }
 
@@ -43,6 +48,7 @@ class AllocationCache {
   Allocation& Lend(Allocation& allocation, int64_t bytes);
 
   DLDevice device_;
+  int64_t max_bytes_;
   const MemoryBudget& budget_;
   std::list<Allocation> allocations_;
   int64_t held_bytes_ = 0;

@@ -58,8 +58,8 @@ void Interpreter::Run(RunContext& context) {
     is_suspended_ = true;
     throw;
   } catch (...) {
-    workspace_.AbandonRun();
     ClearRegisters();
+    workspace_.AbandonRun();
     RethrowWithContext(origin_ == kAbsent ? "run" : executable_.origins[origin_]);
   }
 }

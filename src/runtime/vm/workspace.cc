@@ -22,7 +22,7 @@ Workspace::Workspace(const Executable& executable, const Program& program, Queue
       host_{kHost, {kHost, kCacheLineBytes, AllocationLimits::kNoLimit, budget_}},
       device_{program.Target().Device(),
               {program.Target().Device(), alignment_, limits.max_bytes, budget_}},
-      allocations_(device_.device, budget_),
+      allocations_(device_.device, limits.max_bytes, budget_),
       needs_whole_allocations_(executable.dialect != nullptr ||
                                program.Target().PrefersSeparateBuffers()) {}
 
@@ -161,6 +161,7 @@ void Workspace::AbandonRun() noexcept {
   // A run that asked for too much must not make the next one pay for it.
   host_.arena.CancelGrowth();
   device_.arena.CancelGrowth();
+  allocations_.CancelGrowth();
 }
 
 MemoryReport Workspace::Memory() const {
