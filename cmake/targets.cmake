@@ -48,6 +48,9 @@ function(tensorrt_add_folder folder)
   target_link_libraries(${target} PRIVATE tensorrt_internal_headers)
   target_compile_options(${target} PRIVATE -ffunction-sections -fdata-sections
                          $<$<NOT:$<CONFIG:Debug>>:$<IF:$<BOOL:${arg_HOT}>,-O2,-Os>>)
+  # Padding before each target of a jump, and a cold half for each function, only take room.
+  target_compile_options(${target} PRIVATE
+    "$<$<CXX_COMPILER_ID:GNU>:-fno-align-jumps;-fno-reorder-blocks-and-partition>")
   tensorrt_set_warnings(${target})
   tensorrt_precompile_headers(${target} hot_${arg_HOT})
   list(TRANSFORM arg_EXCEPT PREPEND ${PROJECT_SOURCE_DIR}/src/${folder}/)

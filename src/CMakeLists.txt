@@ -9,7 +9,7 @@ else()
   add_library(tensorrt_static STATIC)
   set(tensorrt_libraries tensorrt tensorrt_static)
   set_target_properties(tensorrt PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
-  target_link_options(tensorrt PRIVATE LINKER:--gc-sections
+  target_link_options(tensorrt PRIVATE LINKER:--gc-sections LINKER:-Bsymbolic-functions
                       LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map
                       $<$<PLATFORM_ID:Android>:LINKER:-z,max-page-size=16384>)
   tensorrt_pack_relocations(tensorrt)

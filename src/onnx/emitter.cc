@@ -6,6 +6,7 @@
 #include "base/arithmetic.h"
 #include "base/error.h"
 #include "device/host_array.h"
+#include "graph/dim/polynomial.h"
 #include "onnx/sequence.h"
 
 namespace tensorrt::onnx {
@@ -14,6 +15,7 @@ namespace {
 // Small results are computed at once if that takes no more than this many bytes of work.
 constexpr int64_t kEagerWork = 1 << 16;
 constexpr int64_t kMaxBound = 1 << 16;
+constexpr int64_t kLongFormula = 100;
 constexpr size_t kMaxNotedExtents = 256;
 constexpr size_t kMaxNameLength = 256;
 
@@ -310,6 +312,23 @@ Dims Emitter::Settle(Dims extents) {
   }
   if (!symbols.empty()) BindSymbols(std::move(symbols), Integers(values));
   return extents;
+}
+
+Tensor Emitter::Shortened(Tensor tensor) {
+  const auto shortened = [this](Dims dims, bool are_extents) {
+    for (Dim& dim : dims) {
+      if (dim.IsStatic() || DimAccess::PolynomialOf(dim)->size <= kLongFormula) continue;
+      const Symbol symbol =
+          graph_.AddSymbol(fmt::format("s{}", SymbolCount()), are_extents || IsNonNegative(dim));
+      BindSymbols({symbol}, Integers({dim}));
+      dim = Dim(symbol);
+    }
+    return dims;
+  };
+  if (tensor->is_sequence) return tensor;
+  if (!tensor->values) return tensor.Reshape(shortened(tensor.Shape(), true));
+  const Dims values = shortened(*tensor->values, false);
+  return values == tensor->values ? tensor : Integers(values, tensor->type);
 }
 
 void Emitter::Require(const Dim& condition, std::string_view complaint) {

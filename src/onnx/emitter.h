@@ -110,6 +110,9 @@ class Emitter {
   /// short. A negative one fails the run.
   Dims Settle(Dims extents);
 
+  /// The same tensor, with a plain symbol for each extent or known element that is a long formula.
+  Tensor Shortened(Tensor tensor);
+
   /// Fails now if `condition` is 0, or else in a run in which it is.
   void Require(const Dim& condition, std::string_view complaint);
 

@@ -22,6 +22,7 @@ struct Session {
   Emitter& make;
   const std::map<std::string, NDArray>& weights;
   const CustomKernels& kernels;
+  bool shortens_formulas;  // Of extents. That hides which are equal, so it is a last resort.
 };
 
 // The call of a function that is being inlined; empty in the main graph.
@@ -201,7 +202,8 @@ class Scope final : public Surroundings {
         if (!context.Wants(i) || (!context.outputs[i] && !values_.IsRead(node.outputs[i])))
           continue;
         if (!context.outputs[i]) Fail(ErrorCode::kUnsupported, "output {} is not supported", i);
-        Define(node.outputs[i], context.outputs[i]);
+        const Tensor output = context.outputs[i];
+        Define(node.outputs[i], session_.shortens_formulas ? make.Shortened(output) : output);
       }
     } catch (...) {
       make.SetNodeName(outer_name);
@@ -263,17 +265,19 @@ Graph Import(const Source& source, const LoadOptions& options, const Backend& fo
   TensorReader reader(source, options.limits);
   NamedExtents named(model.graph);
   const auto watch = [&named](const Call& call) { named.Watch(call); };
-  for (;; named.Rewind()) {
+  for (bool shortens = false;; named.Rewind()) {
     Graph graph;
     Emitter make(graph, options.limits, folder, watch);
     try {
-      LowerModel({model, functions, reader, make, options.weights, options.kernels}, options, named,
-                 graph);
+      LowerModel({model, functions, reader, make, options.weights, options.kernels, shortens},
+                 options, named, graph);
       return graph;
     } catch (const NamedExtents::Tied&) {
       continue;
-    } catch (const Error&) {
-      if (!named.TieAll()) throw;
+    } catch (const Error& error) {
+      const bool is_too_long =
+          std::string_view(error.what()).find("symbolic dimension has") != std::string_view::npos;
+      if (!named.TieAll() && (!is_too_long || std::exchange(shortens, true))) throw;
     }
   }
 }

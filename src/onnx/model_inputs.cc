@@ -167,7 +167,8 @@ void NameOutputAxes(const GraphProto& proto, Graph& graph) {
       const std::string formula = shape[axis].ToString(graph.symbols);
       if (declared && declared->size() == shape.size() && !IsPlaceholder((*declared)[axis].name)) {
         graph.axis_names[key] = (*declared)[axis].name;
-      } else if (HasSymbolFrom(shape[axis], input_symbols) || formula.size() > kLongestFormula) {
+      } else if (HasSymbolFrom(shape[axis], input_symbols) || formula.size() > kLongestFormula ||
+                 formula.find("broadcast(") != std::string::npos) {
         graph.axis_names[key] = key;
       }
     }

@@ -219,7 +219,7 @@ Cases SourceCases() {
                       op,
                       {r.Array({2, 18, 22 * op.channels + 6}, kUInt8)},
                       kEveryTarget,
-                      {.of_largest = 4e-6}};
+                      Tolerance{.of_largest = 4e-6}};
   };
   const Dims shrunk{1, 2, 20, 9, 0, 2, 7, 3, 7, 8}, grown{3, 1, 5, 11, 4, 0, 37, 19, 45, 19};
   Dims many_values(40, Symbolic(3));

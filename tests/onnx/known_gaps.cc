@@ -8,7 +8,7 @@ constexpr KnownGap kGaps[] = {
     {"test_@(cast|castlike)_*STRING*", "the element type string is not supported", false},
     {"test_equal_string*", "the element type string is not supported", false},
     {"test_@(string_|strnorm|regex_)*", "unsupported operators", false},
-    {"test_ai_onnx_ml_label_encoder_*", "unsupported operators: 'ai.onnx.ml.LabelEncoder'", false},
+    {"test_ai_onnx_ml_label_encoder_*", "the element type string is not supported", false},
 
     // Element types that an NDArray does not have.
     {"test_@(cast|castlike)_*FLOAT[48]E*", "the element type float", false},
@@ -27,9 +27,6 @@ constexpr KnownGap kGaps[] = {
      "cannot read", false},
     {"test_optional_has_element?(_tensor_input|_empty)", "cannot read", false},
     {"test_optional_get_element", "cannot read", false},
-
-    // An If whose branches give different ranks, on a condition that only a run knows.
-    {"test_affine_grid_3d_align_corners_expanded", "rank must not depend on the run", true},
 
     // The exact answer is 0, and the expected one is rounding noise just above the tolerance.
     {"test_dft_inverse?(_opset19)", "is 0 instead of 1.907", true},
@@ -72,15 +69,16 @@ constexpr KnownGap kGaps[] = {
     // In ONNX 1.12 the data of these says uint16 where the model says bfloat16.
     {"test_@(cast|castlike)_*BFLOAT16*", "uint16", true},
 
-    // Training and chance.
+    // Training.
     {"test_@(adagrad|adam|momentum|nesterov_momentum|gradient_of)*", "unsupported operators",
      false},
-    {"test_bernoulli*", "unsupported operators", false},
-    {"test_training_dropout*", "Dropout in training mode is not supported", false},
+
+    // These expect the very numbers that NumPy draws.
+    {"test_bernoulli*", "wrong answer", false},
+    {"test_training_dropout?(_default)?(_mask)", "wrong answer", false},
 
     // Operators that are not tensor arithmetic.
     {"test_image_decoder_*", "unsupported operators: 'ImageDecoder'", true},
-    {"test_ai_onnx_ml_tree_ensemble_*", "unsupported operators: 'ai.onnx.ml.TreeEnsemble'", true},
 };
 
 }  // namespace

@@ -29,10 +29,13 @@ Neighbours NeighboursOf(int64_t position, const Extents& places, int axis) {
           static_cast<float>(halves % (2 * to)) / static_cast<float>(2 * to)};
 }
 
+uint32_t Reversed(uint32_t x) { return x << 24 | (x & 0xFF00) << 8 | (x >> 8 & 0xFF00) | x >> 24; }
+
 class Unpacking {
  public:
-  explicit Unpacking(const Call& call)
-      : unpack_(*call.op.As<op::UnpackPixels>()),
+  [[gnu::cold]] Unpacking(const Call& call, Target target)
+      : blend_pixels_(MicrokernelsFor(target).blend_pixels),
+        unpack_(*call.op.As<op::UnpackPixels>()),
         recipe_(call),
         strides_(StridesOf(call.outputs[0])),
         width_(recipe_.places[kToWidth]),
@@ -70,7 +73,7 @@ class Unpacking {
       for (int tap = 0; tap < sides_ * sides_; ++tap) {
         Collect(frame, rows.at[tap / 2], tap % 2, words + tap * room_);
       }
-      blend_pixels({&unpack_, &recipe_, words, sides_, room_, shares_.data(), rows.share, lines});
+      blend_pixels_({&unpack_, &recipe_, words, sides_, room_, shares_.data(), rows.share, lines});
     }
     const int64_t step = strides_[3];
     for (int c = 0; c < unpack_.planes; ++c) {
@@ -90,20 +93,35 @@ class Unpacking {
     }
   }
 
-  void (*blend_pixels)(const PixelRow&) = nullptr;
-
  private:
   void Collect(const uint8_t* frame, int64_t y, int side, int32_t* words) const {
+    const int64_t* at = &offsets_[2 * side * width_];
+    const int32_t* end = words + width_;
+    // A word holds a whole pixel, and reaches past the frame only in its last row.
+    if (recipe_.pixel_bytes >= 3 && (y + 1) * recipe_.row_bytes < recipe_.frame_bytes) {
+      const uint8_t* row = frame + y * recipe_.row_bytes;
+      const auto word_at = [row](int64_t offset) {
+        uint32_t word;
+        std::memcpy(&word, row + offset, sizeof word);
+        return word;
+      };
+      if (recipe_.starts[0] == 0) {
+        for (; words != end; at += 2) *words++ = static_cast<int32_t>(word_at(*at));
+      } else {
+        for (; words != end; at += 2) *words++ = static_cast<int32_t>(Reversed(word_at(*at)) >> 8);
+      }
+      return;
+    }
     const uint8_t* first = frame + recipe_.starts[0] + y * recipe_.row_bytes;
     frame += (y >> recipe_.chroma_shift) * recipe_.chroma_row_bytes;
     const uint8_t* second = frame + recipe_.starts[1];
     const uint8_t* third = frame + recipe_.starts[2];
-    const int64_t* at = &offsets_[2 * side * width_];
-    for (const int32_t* end = words + width_; words != end; at += 2) {
+    for (; words != end; at += 2) {
       *words++ = first[at[0]] | second[at[1]] << 8 | third[at[1]] << 16;
     }
   }
 
+  void (*blend_pixels_)(const PixelRow&);
   op::UnpackPixels unpack_;
   op::PixelRecipe recipe_;
   Extents strides_;
@@ -117,8 +135,7 @@ class Unpacking {
 }  // namespace
 
 std::unique_ptr<Launch> SpecializeUnpackPixels(const Call& call, const Machine& machine) {
-  const auto unpacking = std::make_shared<Unpacking>(call);
-  unpacking->blend_pixels = MicrokernelsFor(machine.target).blend_pixels;
+  const auto unpacking = std::make_shared<Unpacking>(call, machine.target);
   const int64_t rows = call.inputs[0].Shape()[0] * unpacking->Height();
   const auto body = [=](const Arguments& arguments, ThreadPool& pool) {
     pool.ParallelRanges(rows, unpacking->ScratchBytes(), [&](int64_t row, int64_t end, int worker) {

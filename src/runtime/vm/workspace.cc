@@ -26,6 +26,8 @@ Workspace::Workspace(const Executable& executable, const Program& program, Queue
       needs_whole_allocations_(executable.dialect != nullptr ||
                                program.Target().PrefersSeparateBuffers()) {}
 
+Workspace::~Workspace() = default;
+
 void Workspace::RequireAllocatable(const Side& side, int64_t bytes) const {
   if (bytes <= side.arena.MaxBytes()) return;
   Fail(ErrorCode::kLimitExceeded, "needs {} bytes, but one allocation on {} has a limit of {}",

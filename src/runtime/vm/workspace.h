@@ -17,6 +17,7 @@ class Workspace {
  public:
   Workspace(const Executable& executable, const Program& program, Queues& queues,
             const AllocationLimits& limits);
+  ~Workspace();
 
   /// `dtype` is that of a texture's channels.
   Ref<StorageObject> NewStorage(const Footprint& footprint, DType dtype, bool on_host);
