@@ -270,6 +270,13 @@ TEST(CApi, DescribesModelsAndAppliesLoadOptions) {
   EXPECT_OK(LoadInto(model, SmallNetwork(), options));
   EXPECT_OK(tensorrt_model_inputs(model, &infos, &count));
   EXPECT_THAT(Extents(infos->shape, infos->shape + infos->ndim), ElementsAre(1, 8, 8, 4));
+  float mapping[4];
+  EXPECT_OK(tensorrt_load_options_set_image_option(options, "x", "fit", "letterbox"));
+  EXPECT_OK(LoadInto(model, SmallNetwork(), options));
+  EXPECT_OK(tensorrt_model_map_to_frame(model, "x", 32, 16, mapping));
+  EXPECT_THAT(mapping, ElementsAre(4, 4, 0, -8));
+  EXPECT_FAILS(tensorrt_model_map_to_frame(model, "y", 32, 16, mapping), INVALID_ARGUMENT,
+               "no image input");
   EXPECT_OK(tensorrt_load_options_set(options, "max_rank", "3"));
   EXPECT_FAILS(LoadInto(model, SmallNetwork(), options), LIMIT_EXCEEDED, "rank");
 }

@@ -57,6 +57,34 @@ class FirstOutput(torch.nn.Module):
         return result
 
 
+class Idioms(torch.nn.Module):
+    """Lines of plain PyTorch whose ranks or lengths depend on the run."""
+
+    def __init__(self, kind: str) -> None:
+        super().__init__()
+        self.kind = kind
+        self.bag = torch.nn.EmbeddingBag(200, 8, mode="mean")
+        self.words = torch.nn.Embedding(200, 8)
+        self.lstm = torch.nn.LSTM(8, 8, batch_first=True)
+        self.head = torch.nn.Linear(8, 1)
+
+    def forward(self, ids: torch.Tensor) -> torch.Tensor:
+        x = self.words(ids)
+        if self.kind == "squeeze":
+            return self.head(self.lstm(x)[0].mean(1, keepdim=True).squeeze()).squeeze()
+        if self.kind == "squeeze_axis":
+            return self.head(x.squeeze(0).relu()).squeeze(-1)
+        if self.kind == "bags":
+            return self.bag(ids.flatten(), torch.arange(ids.shape[0]) * ids.shape[1]) + self.bag(ids)
+        if self.kind == "repeat":
+            return x[0].repeat_interleave(ids[0] % 3, 0)
+        return x.flatten(0, 1)[(ids.flatten() > 50).nonzero().squeeze()]
+
+
+def idioms(kind: str) -> torch.nn.Module:
+    return FirstOutput(Idioms(kind), None)
+
+
 def from_transformers(kind: str, inputs: Any, sizes: Any, **config: Any) -> Architecture:
     def make() -> torch.nn.Module:
         import transformers
@@ -106,7 +134,28 @@ speech = partial(
 )
 vision = partial(from_transformers, inputs={"pixel_values": ("batch", 3, 64, 64)}, sizes={})
 
+IDIOMS = ("squeeze", "squeeze_axis", "bags", "repeat", "nonzero")
+DETECTOR = {"weights_backbone": None, "num_classes": 3}
+RESIZED = {"min_size": 96, "max_size": 160}
+
 ARCHITECTURES = {
+    **{
+        kind: Architecture(partial(idioms, kind), {"ids": ("batch", "n")}, {"n": (12, 7, 20)})
+        for kind in IDIOMS
+    },
+    "longformer": text("longformer", **TEXT, attention_window=4),
+    "mamba": text("mamba", vocab_size=200, hidden_size=32, num_hidden_layers=1, use_cache=False),
+    "xlnet": text("xlnet", vocab_size=200, d_model=32, n_layer=2, n_head=4, d_inner=48),
+    "canine": text("canine", **TEXT),
+    "nystromformer": text("nystromformer", **TEXT),
+    "beit": vision("beit", **TEXT, image_size=64, use_relative_position_bias=True),
+    "retinanet": Architecture(
+        from_torchvision(
+            "retinanet_resnet50_fpn", **DETECTOR, **RESIZED, score_thresh=0.0, detections_per_img=1
+        ).make,
+        {"image": (1, 3, "height", "width")},
+        {"height": (128, 96, 160), "width": (160, 128, 96)},
+    ),
     "albert": text("albert", **TEXT, embedding_size=16),
     "deberta_v2": text("deberta-v2", **TEXT, relative_attention=True, pos_att_type=["c2p", "p2c"]),
     "convbert": text("convbert", **TEXT, embedding_size=32),

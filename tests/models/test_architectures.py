@@ -5,12 +5,16 @@ import numpy as np
 import onnxruntime
 import pytest
 
-NOT_EXPORTABLE = [("fnet", False), ("t5", True), ("conformer", True)]
+# The exporter fails on these, or writes a file that ONNX Runtime cannot run.
+NOT_EXPORTABLE = {
+    False: ["fnet", "mamba", "canine"],
+    True: ["t5", "conformer", "longformer", "xlnet", "beit", "retinanet"],
+}
 CASES = [
     (name, dynamo)
     for name in architectures.ARCHITECTURES
     for dynamo in (False, True)
-    if (name, dynamo) not in NOT_EXPORTABLE
+    if name not in NOT_EXPORTABLE[dynamo]
 ]
 
 

@@ -102,7 +102,7 @@ TEST(Import, AFixedShapeFixesTheDimensionsThatItNames) {
   EXPECT_ERROR(ImportBytes(model, {.shapes = {{"a", {5, 3}}}}), kInvalidArgument,
                "axis 1 is fixed at 2");
   EXPECT_ERROR(ImportBytes(model, {.shapes = {{"a", {5, 2}}, {"b", {4, 1}}}}), kInvalidArgument,
-               "by the name 'n'");
+               "extents differ: 5 and 4");
   EXPECT_ERROR(ImportBytes(model, {.shapes = {{"a", {5}}}}), kInvalidArgument, "it has 2 axes");
   EXPECT_ERROR(ImportBytes(model, {.shapes = {{"c", {5}}}}), kInvalidArgument, "no such input");
 }
@@ -278,21 +278,25 @@ TEST(ControlFlow, ABranchThatCannotRunOnlyFailsTheRunsThatTakeIt) {
   EXPECT_THROW(Execute(model, {Reals({1}, {2}), Integers({}, {0}, DType::kBool)}), Error);
 }
 
-TEST(ControlFlow, ASqueezeOfADynamicExtentLoads) {
+TEST(ControlFlow, ASqueezeOfADynamicExtentGivesEitherRank) {
   const OnnxGraph squeezes = OnnxGraph().Node("Squeeze", {"x", "zero"}, {"r"}).Output("r");
-  const Graph graph =
-      ImportBytes(OnnxGraph()
-                      .Input("x", {"n"})
-                      .Initializer("zero", Integers({1}, {0}))
-                      .Initializer("one", Integers({1}, {1}))
-                      .Node("Shape", {"x"}, {"shape"})
-                      .Node("Equal", {"shape", "one"}, {"c"})
-                      .Node("If", {"c"}, {"y"},
-                            {{"then_branch", squeezes}, {"else_branch", OnnxGraph().Output("x")}})
-                      .Output("y")
-                      .Model());
-  EXPECT_TRUE(Matches(Interpret(graph, {Reals({1}, {7})})[0], Reals({}, {7})));
-  EXPECT_ERROR(Interpret(graph, {Reals({2}, {7, 8})}), kInvalidArgument, "would change a rank");
+  const std::string model =
+      OnnxGraph()
+          .Input("x", {"n"})
+          .Initializer("zero", Integers({1}, {0}))
+          .Initializer("one", Integers({1}, {1}))
+          .Node("Shape", {"x"}, {"shape"})
+          .Node("Equal", {"shape", "one"}, {"c"})
+          .Node("If", {"c"}, {"y"},
+                {{"then_branch", squeezes}, {"else_branch", OnnxGraph().Output("x")}})
+          .Output("y")
+          .Model();
+  Executor executor(Model::Load(model.data(), model.size()));
+  for (const NDArray& wanted : {Reals({}, {7}), Reals({2}, {7, 8})}) {
+    executor.SetInput(0, wanted.CreateView({ElementCount(wanted.Shape())}, wanted.DType()));
+    executor.Run();
+    EXPECT_TRUE(Matches(executor.GetOutput(0), wanted));
+  }
 }
 
 TEST(ControlFlow, AnOptionalMayDependOnTheRun) {

@@ -28,6 +28,9 @@ constexpr KnownGap kGaps[] = {
     {"test_optional_has_element?(_tensor_input|_empty)", "cannot read", false},
     {"test_optional_get_element", "cannot read", false},
 
+    // A subgraph's own data chooses the rank of its outputs.
+    {"test_affine_grid_3d_align_corners_expanded", "a rank depends on the run", true},
+
     // The exact answer is 0, and the expected one is rounding noise just above the tolerance.
     {"test_dft_inverse?(_opset19)", "is 0 instead of 1.907", true},
 
@@ -91,11 +94,11 @@ const std::map<std::string, int>& PassCounts() {
       {"debian/pytorch-converted", 82},
       {"debian/pytorch-operator", 35},
       {"debian/simple", 15},
-      {"1.22/node", 1512},
+      {"1.22/node", 1514},
       {"1.22/pytorch-converted", 82},
       {"1.22/pytorch-operator", 35},
       {"1.22/simple", 15},
-      {"newest/node", 1910},
+      {"newest/node", 1912},
       {"peer/onnxruntime", 650},
       {"schema/onnxruntime", 19754},
   };

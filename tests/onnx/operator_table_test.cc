@@ -17,8 +17,11 @@ namespace {
 constexpr const char* kPath = TENSORRT_SOURCE_DIR "/docs/operators.md";
 constexpr const char* kHeading = "## Table\n";
 
-// Both backends have every primitive, so they differ only in what a lowering asks of the device.
-const char* OnOpenCl(std::string_view name) { return name == "BitCast" ? "with float64" : "yes"; }
+// Both backends have every primitive but trees.
+const char* OnOpenCl(std::string_view name) {
+  if (name.starts_with("ai.onnx.ml.Tree")) return "no";
+  return name == "BitCast" ? "with float64" : "yes";
+}
 
 std::string Table() {
   std::map<std::pair<bool, std::string_view>, int> first_opsets;

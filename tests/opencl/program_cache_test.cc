@@ -70,6 +70,23 @@ TEST_F(Cache, IsKeyedByOptionsDeviceAndDriver) {
   EXPECT_EQ(StartAfresh({.gpu = "Mali"}), kWarm);
 }
 
+TEST_F(Cache, DropsTheOldestProgramsPastItsBoundAndNothingElse) {
+  const fs::path folder = folder_;
+  fs::create_directories(folder);
+  int days = 0;
+  for (const char* name : {"000000000000000a.program", "000000000000000b.program",
+                           "000000000000000c.tuning", "the-apps-own.program"}) {
+    std::ofstream(folder / name).put('x');
+    fs::resize_file(folder / name, 200 << 20);
+    fs::last_write_time(folder / name,
+                        fs::file_time_type::clock::now() - std::chrono::days(++days));
+  }
+  EXPECT_EQ(StartAfresh(), kCold);
+  EXPECT_EQ(StartAfresh(), kWarm);
+  EXPECT_FALSE(fs::exists(folder / "000000000000000b.program"));
+  EXPECT_EQ(std::distance(fs::directory_iterator(folder), {}), 4);
+}
+
 TEST_F(Cache, RepairsItselfWithoutShowingTheDriverBadBytes) {
   StartAfresh();
   std::string bytes = ReadOnlyFile();

@@ -152,14 +152,14 @@ TEST_F(ImageInputs, UnpackFramesWithOrWithoutAStride) {
 
 TEST_F(ImageInputs, ExplainWhatDoesNotFit) {
   Input({1, 3, 4, 4});
-  Input({1, 4, 4, 3});
+  Input({1, 4, 4, 2});
   Input({1, 3, 4, Dynamic(4)});
   const auto refuses = [&](const char* name, const ImageInput& image, const char* cause) {
     EXPECT_THAT([&] { ApplyImageInput(graph, name, image); },
                 ThrowsMessage<Error>(AllOf(HasSubstr(name), HasSubstr(cause))));
   };
   refuses("frame", {}, "it has 'input0'");
-  refuses("input1", {}, "must be float32[N, 3, H, W]");
+  refuses("input1", {}, "with 1 or 3 channels");
   refuses("input0", {.channels = 2}, "3 (RGB) or 4 (RGBA)");
   refuses("input0", {.row_stride = 11}, "a row takes 12 bytes");
   refuses("input2", {.row_stride = 64}, "width must be fixed");

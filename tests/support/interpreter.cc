@@ -159,6 +159,10 @@ class Interpreter {
 std::vector<NDArray> Interpret(const Graph& graph, const std::vector<NDArray>& inputs) {
   std::vector<Object> arguments;
   for (const NDArray& input : inputs) arguments.push_back({input});
+  if (arguments.size() < graph.main.parameters.size() &&
+      graph[graph.main.parameters.back()].name == kRandomKeyName) {
+    arguments.push_back({HostArrayOfIntegers({3}, DType::kUInt32, Extents{1, 0, 1})});
+  }
   std::vector<NDArray> outputs;
   Interpreter interpreter(graph);
   for (const Object& result : interpreter.Run(graph.main, arguments, Bound(graph.symbols.size()))) {

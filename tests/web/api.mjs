@@ -239,6 +239,19 @@ export async function imagesArriveAsPixels(server) {
   equal(executor.getOutput(0).read(), [2, 0, 40, 0, 600, 0]);
 }
 
+export async function framesAreFittedAndMappedBack(server) {
+  const runtime = await Runtime.load();
+  const imageInputs = { x: { format: "grey", fit: "crop", cropX: 2 } };
+  const model = await runtime.fetchModel(`${server}double_image.onnx`, { imageInputs });
+  const executor = model.createExecutor();
+  executor.setInput("x", runtime.tensor([1, 1, 6], "uint8", [0, 0, 1, 2, 3, 4]));
+  executor.run();
+  executor.releaseMemory();
+  equal(executor.getOutput(0).read(), [4, 6, 4, 6, 4, 6]);
+  equal(Object.values(model.mapToFrame("x", 6, 1)), [1, 1, 3, 0]);
+  equal([...model.metadata], [["names", "猫\0dog"]]);
+}
+
 export async function failuresAreErrorsAndLeaveTheRuntimeUsable(server) {
   const runtime = await Runtime.load();
   const digits = new Uint8Array(await (await fetch(`${server}digits.onnx`)).arrayBuffer());

@@ -66,6 +66,7 @@ def write_models(root):
         model = onnx.parser.parse_model(f'<ir_version: 9, opset_import: ["": 17]> {name} {text}')
         if name == "double":
             model.graph.input[0].type.tensor_type.shape.dim[0].dim_param = "größe"
+        onnx.helper.set_model_props(model, {"names": "猫\0dog"})
         onnx.save(model, root / f"{name}.onnx")
 
 

@@ -13,7 +13,7 @@ namespace {
 
 // Up to this length, one product with the whole table is the fastest.
 constexpr int64_t kMaxDirectLength = 512;
-constexpr int64_t kMaxRadix = 64;
+constexpr int64_t kMaxRadix = 32;
 
 // Complex numbers have their two parts on the first axis.
 Tensor Times(Tensor a, Tensor b) {

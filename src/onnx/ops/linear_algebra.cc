@@ -23,7 +23,11 @@ Tensor LowerMatMul(OpContext& c) {
 }
 
 Tensor Gemm(OpContext& c) {
-  const Tensor x = c.opset < 29 ? c.Input(0, 2) : c.Input(0);
+  Tensor x = c.Input(0);
+  if (c.opset < 29) {
+    // ONNX Runtime takes a vector for one row, which is what a squeezed batch of one relies on.
+    x = x.Rank() != 1 ? c.Input(0, 2) : x.Unsqueeze(c.Flag("transA") ? 1 : 0);
+  }
   Tensor y = WithVectorsAsMatrices(x.Widen(), c.Input(1, 2).Widen(), [&](Tensor a, Tensor b) {
     return MatMul(a, b, c.Flag("transA") && x.Rank() > 1, c.Flag("transB"));
   });

@@ -26,16 +26,26 @@ AllocationCache::Allocation& AllocationCache::AcquireTexture(TextureExtent exten
 AllocationCache::Allocation& AllocationCache::AcquireBuffer(int64_t bytes) {
   // A small tensor must not take the buffer that a large one is about to need.
   constexpr int64_t kMaxWaste = 4;
-  int64_t outgrown = 0;
-  for (Allocation& other : allocations_) {
-    if (other.bytes_in_use > 0 || other.extent.width > 0) continue;
-    const int64_t capacity = other.array->shape[0];
-    if (capacity >= bytes && capacity / kMaxWaste <= bytes) return Lend(other, bytes);
-    if (capacity < bytes && !other.is_recent) outgrown = std::max(outgrown, capacity);
+  Allocation* tightest = nullptr;
+  auto outgrown = allocations_.end();
+  for (auto other = allocations_.begin(); other != allocations_.end(); ++other) {
+    if (other->bytes_in_use > 0 || other->extent.width > 0) continue;
+    const int64_t capacity = other->array->shape[0];
+    if (capacity >= bytes && capacity / kMaxWaste <= bytes &&
+        (tightest == nullptr || capacity < tightest->array->shape[0])) {
+      tightest = &*other;
+    }
+    if (capacity < bytes && capacity >= bytes / 2 && !other->is_recent) outgrown = other;
   }
-  // What has grown once is likely to grow again, as a sequence being decoded does.
-  const int64_t grown = std::min(outgrown + outgrown / 4, max_bytes_);
-  const int64_t capacity = grown > bytes && budget_.Allows(grown) ? grown : bytes;
+  if (tightest != nullptr) return Lend(*tightest, bytes);
+  int64_t capacity = bytes;
+  if (outgrown != allocations_.end()) {
+    held_bytes_ -= outgrown->array->shape[0];
+    allocations_.erase(outgrown);
+    // What has grown once is likely to grow again, as a sequence being decoded does.
+    const int64_t grown = std::min((bytes + bytes / 5) / 256 * 256, max_bytes_);
+    if (grown > bytes && budget_.Allows(grown)) capacity = grown;
+  }
   return Lend(Add({AllocateBytes(device_, capacity, budget_)}), bytes);
 }
 

@@ -39,6 +39,10 @@ ShapeTable::ShapeTable(const Executable& executable, const AllocationLimits& lim
 void ShapeTable::Bind(size_t symbol, int64_t value) {
   const SymbolInfo& info = executable_.symbols[symbol];
   if (info.is_extent && (value < 0 || value > kMaxSymbolicExtent)) {
+    // An importer's check binds -1 to a symbol that is named after the complaint.
+    if (value == -1 && info.name.find(' ') != std::string::npos) {
+      Fail(ErrorCode::kInvalidArgument, "{}", Quoted(info.name));
+    }
     Fail(ErrorCode::kInvalidArgument, "{}: the value {} is not from 0 to {}",
          info.name.empty() ? "a dimension" : Quoted(info.name), value, kMaxSymbolicExtent);
   }
