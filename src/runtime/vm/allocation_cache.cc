@@ -1,8 +1,10 @@
 #include "runtime/vm/allocation_cache.h"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
+#include "base/arithmetic.h"
 #include "runtime/vm/arena.h"
 
 namespace tensorrt::vm {
@@ -24,29 +26,17 @@ AllocationCache::Allocation& AllocationCache::AcquireTexture(TextureExtent exten
 }
 
 AllocationCache::Allocation& AllocationCache::AcquireBuffer(int64_t bytes) {
-  // A small tensor must not take the buffer that a large one is about to need.
-  constexpr int64_t kMaxWaste = 4;
-  Allocation* tightest = nullptr;
-  auto outgrown = allocations_.end();
-  for (auto other = allocations_.begin(); other != allocations_.end(); ++other) {
-    if (other->bytes_in_use > 0 || other->extent.width > 0) continue;
-    const int64_t capacity = other->array->shape[0];
-    if (capacity >= bytes && capacity / kMaxWaste <= bytes &&
-        (tightest == nullptr || capacity < tightest->array->shape[0])) {
-      tightest = &*other;
-    }
-    if (capacity < bytes && capacity >= bytes / 2 && !other->is_recent) outgrown = other;
+  // Four sizes to each doubling, so that a sequence that grows rarely needs a new buffer.
+  const auto step = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(bytes)) / 4);
+  int64_t wanted = RoundUp(bytes, std::max<int64_t>(step, 1));
+  for (Allocation& other : allocations_) {
+    if (other.bytes_in_use > 0 || other.extent.width > 0) continue;
+    // A small tensor must not take the buffer that a large one is about to need.
+    const int64_t capacity = other.array->shape[0];
+    if (capacity >= bytes && capacity <= wanted + wanted / 2) return Lend(other, bytes);
   }
-  if (tightest != nullptr) return Lend(*tightest, bytes);
-  int64_t capacity = bytes;
-  if (outgrown != allocations_.end()) {
-    held_bytes_ -= outgrown->array->shape[0];
-    allocations_.erase(outgrown);
-    // What has grown once is likely to grow again, as a sequence being decoded does.
-    const int64_t grown = std::min((bytes + bytes / 5) / 256 * 256, max_bytes_);
-    if (grown > bytes && budget_.Allows(grown)) capacity = grown;
-  }
-  return Lend(Add({AllocateBytes(device_, capacity, budget_)}), bytes);
+  if (wanted > max_bytes_ || !budget_.Allows(wanted)) wanted = bytes;
+  return Lend(Add({AllocateBytes(device_, wanted, budget_)}), bytes);
 }
 
 AllocationCache::Allocation& AllocationCache::Add(Allocation allocation) {

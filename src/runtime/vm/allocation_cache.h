@@ -12,8 +12,8 @@
 namespace tensorrt::vm {
 
 /// Recycles one device's textures and whole buffers, for work on one in-order queue. A request
-/// takes the oldest idle texture or the tightest idle buffer that covers it, so a repeated run
-/// repeats its choices. Textures never grow: a wide one and a tall one stay two.
+/// takes the oldest idle one that covers it, so a repeated run repeats its choices. Textures never
+/// grow: a wide one and a tall one stay two.
 class AllocationCache {
  public:
   struct Allocation {

@@ -51,7 +51,7 @@ void* MemoryPool::Allocate(uint64_t bytes) {
   const uint64_t capacity = NextMultiple(std::max<uint64_t>(bytes, 1), kCellBytes);
   const std::lock_guard lock(mutex_);
   const auto fitting = std::ranges::find_if(idle_, [&](const auto& idle) {
-    return idle->capacity >= capacity && idle->capacity - capacity <= capacity / 4;
+    return idle->capacity >= capacity && idle->capacity - capacity <= capacity / 8;
   });
   std::shared_ptr<Allocation> allocation;
   if (fitting != idle_.end()) {
