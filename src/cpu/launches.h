@@ -19,25 +19,26 @@ struct Machine {
 
 using Specializer = std::unique_ptr<Launch>(const Call& call, const Machine& machine);
 
-Specializer SpecializeRearrange;  // Convert, Transpose and Slice
-Specializer SpecializeConcat;
-Specializer SpecializePad;
-Specializer SpecializeGather;
-Specializer SpecializeScatter;
-Specializer SpecializeAppend;
-Specializer SpecializeCacheHeads;
-Specializer SpecializeIota;
-Specializer SpecializeDimValues;
-Specializer SpecializeUnpackPixels;
-Specializer SpecializeReduce;
-Specializer SpecializeScan;
-Specializer SpecializeSort;
-Specializer SpecializeSoftmax;
-Specializer SpecializeNormalize;
-Specializer SpecializePool;
-Specializer SpecializeResample;
-Specializer SpecializeSuppress;
-Specializer SpecializeTrees;
+// They run once for each shape, so they are built for size. Their launches are not.
+[[gnu::cold]] Specializer SpecializeRearrange;  // Convert, Transpose and Slice
+[[gnu::cold]] Specializer SpecializeConcat;
+[[gnu::cold]] Specializer SpecializePad;
+[[gnu::cold]] Specializer SpecializeGather;
+[[gnu::cold]] Specializer SpecializeScatter;
+[[gnu::cold]] Specializer SpecializeAppend;
+[[gnu::cold]] Specializer SpecializeCacheHeads;
+[[gnu::cold]] Specializer SpecializeIota;
+[[gnu::cold]] Specializer SpecializeDimValues;
+[[gnu::cold]] Specializer SpecializeUnpackPixels;
+[[gnu::cold]] Specializer SpecializeReduce;
+[[gnu::cold]] Specializer SpecializeScan;
+[[gnu::cold]] Specializer SpecializeSort;
+[[gnu::cold]] Specializer SpecializeSoftmax;
+[[gnu::cold]] Specializer SpecializeNormalize;
+[[gnu::cold]] Specializer SpecializePool;
+[[gnu::cold]] Specializer SpecializeResample;
+[[gnu::cold]] Specializer SpecializeSuppress;
+[[gnu::cold]] Specializer SpecializeTrees;
 
 std::unique_ptr<Kernel> PrepareElementwise(const Call& call, Target target);
 

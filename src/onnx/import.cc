@@ -259,7 +259,7 @@ Graph Import(const Source& source, const LoadOptions& options, const Backend& fo
   const ModelProto model = ParseModel(
       {reinterpret_cast<const char*>(source.bytes.data()), source.bytes.size()}, options.limits);
   const FunctionTable functions(model);
-  CheckSupport(model, functions, options);
+  const std::string unknown_attributes = CheckSupport(model, functions, options);
   Check(!model.graph.outputs.empty(), "the model has no outputs");
 
   TensorReader reader(source, options.limits);
@@ -277,7 +277,9 @@ Graph Import(const Source& source, const LoadOptions& options, const Backend& fo
     } catch (const Error& error) {
       const bool is_too_long =
           std::string_view(error.what()).find("symbolic dimension has") != std::string_view::npos;
-      if (!named.TieAll() && (!is_too_long || std::exchange(shortens, true))) throw;
+      if (named.TieAll() || (is_too_long && !std::exchange(shortens, true))) continue;
+      if (error.Code() != ErrorCode::kUnsupported) throw;
+      Fail(error.Code(), "{}{}", error.what(), unknown_attributes);
     }
   }
 }

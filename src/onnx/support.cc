@@ -48,21 +48,32 @@ class Survey {
     return count;
   }
 
-  void ThrowIfAnyUnsupported() const {
-    if (unsupported_.empty()) return;
-    std::string list;
-    for (const std::string& name : unsupported_) list += (list.empty() ? "" : ", ") + name;
-    Fail(ErrorCode::kUnsupported, "unsupported operators: {}{}", list,
-         unsupported_.size() == kMaxListed ? ", and perhaps more" : "");
+  std::string Finish() const {
+    const std::string attributes =
+        attributes_.empty() ? "" : "; unknown attributes: " + Listed(attributes_);
+    if (unsupported_.empty()) return attributes_.size() > 1 ? attributes : "";
+    Fail(ErrorCode::kUnsupported, "unsupported operators: {}{}", Listed(unsupported_), attributes);
   }
 
  private:
+  static std::string Listed(const std::set<std::string>& names) {
+    std::string list;
+    for (const std::string& name : names) list += (list.empty() ? "" : ", ") + name;
+    return names.size() == kMaxListed ? list + ", and perhaps more" : list;
+  }
+
   void NoteIfUnsupported(const NodeProto& node, int64_t opset) {
     if (node.domain.empty() && opset > kNewestOpset) {
       Fail(ErrorCode::kUnsupported, "the model uses opset {}, but the newest supported is {}",
            opset, kNewestOpset);
     }
     const Operator* op = FindOperator(node.domain, node.op_type);
+    for (const AttributeProto& attribute : node.attributes) {
+      if (op == nullptr || op->TakesAttribute(attribute.name, opset) ||
+          attributes_.size() == kMaxListed)
+        continue;
+      attributes_.insert(fmt::format("{} of {}", Quoted(attribute.name), op->name));
+    }
     if ((op != nullptr && opset >= op->since) || unsupported_.size() == kMaxListed) return;
     std::string name =
         Quoted(fmt::format("{}{}{}", node.domain, node.domain.empty() ? "" : ".", node.op_type));
@@ -76,6 +87,7 @@ class Survey {
   const CustomKernels& kernels_;
   std::map<const FunctionProto*, int64_t> sizes_;
   std::set<std::string> unsupported_;
+  std::set<std::string> attributes_;
 };
 
 }  // namespace
@@ -103,11 +115,11 @@ int64_t OpsetOf(const ModelProto& model, const FunctionProto* function, std::str
   return 1;
 }
 
-void CheckSupport(const ModelProto& model, const FunctionTable& functions,
-                  const LoadOptions& options) {
+std::string CheckSupport(const ModelProto& model, const FunctionTable& functions,
+                         const LoadOptions& options) {
   Survey survey(model, functions, options);
   survey.Visit(model.graph, nullptr, 0);
-  survey.ThrowIfAnyUnsupported();
+  return survey.Finish();
 }
 
 }  // namespace tensorrt::onnx

@@ -27,9 +27,10 @@ class FunctionTable {
 /// The version of `domain` inside `function`, or in the main graph if that is null.
 int64_t OpsetOf(const ModelProto& model, const FunctionProto* function, std::string_view domain);
 
-/// Throws one error that lists every operator which is not supported. Also refuses functions that
-/// recurse, or whose calls would pass the limits.
-void CheckSupport(const ModelProto& model, const FunctionTable& functions,
-                  const LoadOptions& options);
+/// Throws one error that lists every operator which is not supported, and then every attribute.
+/// Without such an operator, it returns the attributes if there are several. Also refuses functions
+/// that recurse, or whose calls would pass the limits.
+std::string CheckSupport(const ModelProto& model, const FunctionTable& functions,
+                         const LoadOptions& options);
 
 }  // namespace tensorrt::onnx

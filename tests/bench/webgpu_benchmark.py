@@ -11,7 +11,6 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from decoder_shape import Shape, write_decoder
 from gpu_benchmark import Benchmark, Network, median_ms, output_of, print_table
 
@@ -80,7 +79,14 @@ def decode(benchmark: Benchmark) -> None:
 
     def row(device: str, precision: str) -> list[object]:
         def times(prompt: int) -> Any:
-            command = [benchmark.programs / "tensorrt", "generate", model, "--json", "--max-new", 32]
+            command = [
+                benchmark.programs / "tensorrt",
+                "generate",
+                model,
+                "--json",
+                "--max-new",
+                32,
+            ]
             options = ["--device", device, "--precision", precision, "--strict"]
             return json.loads(output_of(*command, *options, "--tokens", ",".join(["1"] * prompt)))
 

@@ -75,7 +75,9 @@ class Idioms(torch.nn.Module):
         if self.kind == "squeeze_axis":
             return self.head(x.squeeze(0).relu()).squeeze(-1)
         if self.kind == "bags":
-            return self.bag(ids.flatten(), torch.arange(ids.shape[0]) * ids.shape[1]) + self.bag(ids)
+            return self.bag(ids.flatten(), torch.arange(ids.shape[0]) * ids.shape[1]) + self.bag(
+                ids
+            )
         if self.kind == "repeat":
             return x[0].repeat_interleave(ids[0] % 3, 0)
         return x.flatten(0, 1)[(ids.flatten() > 50).nonzero().squeeze()]

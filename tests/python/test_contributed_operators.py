@@ -10,9 +10,11 @@ from peer import assert_agree, model_of, normal, ours, theirs
 
 
 def node(text, opset=17, **constants):
-    return model_of(f"(float{list(constants['x'].shape)} x) => (float[] y) {{ {text} }}", opset, **{
-        name: value for name, value in constants.items() if name != "x"
-    }), {"x": constants["x"]}
+    return model_of(
+        f"(float{list(constants['x'].shape)} x) => (float[] y) {{ {text} }}",
+        opset,
+        **{name: value for name, value in constants.items() if name != "x"},
+    ), {"x": constants["x"]}
 
 
 @pytest.mark.parametrize(
@@ -92,6 +94,14 @@ def test_grouped_queries_with_defaults_written_out(norms):
         heads *= constants["gain"] / np.sqrt((heads**2).mean(-1, keepdims=True) + 1e-6)
     model, feed = node(text.replace("gain, gain", '"", ""'), x=x, **constants)
     np.testing.assert_allclose(got, theirs(model).run(None, feed)[0], atol=1e-5)
+
+
+@pytest.mark.parametrize("last", ["Neg", "Unheard"])
+def test_all_that_is_unsupported_is_named_at_once(last):
+    model, _ = node(f"a = Relu<one=1>(x) b = Abs<two=2>(a) y = {last}(b)", x=normal(2))
+    with pytest.raises(rt.UnsupportedError, match="'one' of Relu, 'two' of Abs") as failure:
+        ours(model)
+    assert ("Unheard" in str(failure.value)) == (last == "Unheard")
 
 
 def test_sharded_safetensors(tmp_path):

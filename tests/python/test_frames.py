@@ -67,7 +67,9 @@ def test_a_region_is_cropped_for_models_of_one_channel_or_of_bytes(device):
     grey = seen_by(load("float[1,1,16,16]", **region), frame, device=device)[0]
     np.testing.assert_allclose(grey, cv2.cvtColor(wanted, cv2.COLOR_RGB2GRAY), atol=2)
     model = load("uint8[1,16,16,3]", to_bgr=True, **region)
-    np.testing.assert_allclose(seen_by(model, frame, device=device) * 1.0, wanted[..., ::-1], atol=2)
+    np.testing.assert_allclose(
+        seen_by(model, frame, device=device) * 1.0, wanted[..., ::-1], atol=2
+    )
     assert model.map_to_frame("x", 100, 80) == (2.5, 2.5, 35, 20)
 
 
@@ -83,7 +85,7 @@ def test_frames_that_cannot_be_are_errors():
 
 
 def test_metadata_is_text_and_survives_a_plan(tmp_path):
-    entries = {"character": "a\n字\n\"\0\\", "": "", "names": "{0: 'cat'}"}
+    entries = {"character": 'a\n字\n"\0\\', "": "", "names": "{0: 'cat'}"}
     model = model_of("(float[1] x) => (float[1] y) { y = Neg(x) }")
     onnx.helper.set_model_props(model, entries)
     loaded = rt.Model.load(model.SerializeToString())

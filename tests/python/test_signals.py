@@ -81,6 +81,15 @@ def test_transforms_of_any_length(length, is_dynamic, device):
     np.testing.assert_allclose(back, x[..., 0], atol=1e-4)
 
 
+@pytest.mark.parametrize("name", ["Sin", "Cos"])
+def test_sines_keep_their_digits_near_every_zero(name):
+    zeros = np.arange(-10400, 10400) * np.pi / 2
+    x = np.float32([*zeros, *normal(100000) * 50, -0.0, 1e-30, 1e9, 3e38, np.inf, np.nan])
+    (y,) = draw(f"(float[N] x) => (float[] y) {{ y = {name}(x) }}", {"x": x})
+    with np.errstate(invalid="ignore"):
+        np.testing.assert_allclose(y, getattr(np, name.lower())(x.astype(float)), 3e-7, 1e-13)
+
+
 def test_exported_atan2_means_atan2():
     model = model_of(
         """(float[N] y, float[N] x) => (float[] angle) { q = Div(y, x) a = Atan(q)

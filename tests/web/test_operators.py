@@ -13,6 +13,11 @@ import onnx
 ONNX_TESTS = Path("/usr/share/libonnx-testdata/data")
 
 
+def draws_numbers(folder):
+    """Those cases expect the very numbers that NumPy drew."""
+    return folder.name.startswith(("test_bernoulli", "test_training_dropout"))
+
+
 def has_only_tensors(folder):
     graph = onnx.load(folder / "model.onnx").graph
     kinds = {value.type.WhichOneof("value") for value in (*graph.input, *graph.output)}
@@ -68,6 +73,7 @@ def test_operators_give_the_expected_results(build, server, tmp_path):
     subprocess.run(writer, check=True, capture_output=True)
     models = sorted([*ONNX_TESTS.glob("*/*/model.onnx"), *peers.glob("*/*/model.onnx")])
     folders = [model.parent for model in models if has_only_tensors(model.parent)]
+    folders = [f for f in folders if not draws_numbers(f)]
     folders = [f for f in folders if all(a.dtype.kind != "O" for a in arrays(f, "input"))]
 
     cases = [

@@ -1,4 +1,6 @@
+#include <cmath>
 #include <cstring>
+#include <numbers>
 #include <type_traits>
 
 #include "cpu/elementwise/steps.h"
@@ -178,6 +180,35 @@ HWY_INLINE Floats Sign(Floats x) {
   return IfThenElse(Gt(Abs(x), Splat(0)), CopySignToAbs(Splat(1), x), x);
 }
 
+/// The sine of `x` plus some right angles, which is the cosine for one.
+HWY_NOINLINE Floats SineAfter(int right_angles, Floats x) {
+  if (HWY_UNLIKELY(!AllTrue(FloatTag(), Lt(Abs(x), Splat(0x1p14f))))) {
+    float lanes[kLanes];
+    StoreAll(x, lanes);
+    for (float& lane : lanes) lane = right_angles == 0 ? std::sin(lane) : std::cos(lane);
+    return LoadAll(lanes);
+  }
+  const Ints turns = NearestInt(Mul(x, Splat(2 / std::numbers::pi_v<float>)));
+  // A right angle in parts so short that their multiples are exact.
+  for (const float part : {0x1.92p0f, 0x1.fbp-12f, 0x1.51p-22f, 0x1.0b4612p-34f}) {
+    x = NegMulAdd(ConvertTo(FloatTag(), turns), Splat(part), x);
+  }
+  const Ints quadrant = Add(turns, Set(IntTag(), right_angles));
+  const auto is_cosine = RebindMask(FloatTag(), TestBit(quadrant, Set(IntTag(), 1)));
+  const Floats square = Mul(x, x);
+  const auto term = [&](float of_cosine, float of_sine) HWY_ATTR {
+    return IfThenElse(is_cosine, Splat(of_cosine), Splat(of_sine));
+  };
+  Floats series = MulAdd(term(-1.f / 3628800, 0), square, term(1.f / 40320, 1.f / 362880));
+  series = MulAdd(series, square, term(-1.f / 720, -1.f / 5040));
+  series = MulAdd(series, square, term(1.f / 24, 1.f / 120));
+  series = MulAdd(series, square, term(-1.f / 2, -1.f / 6));
+  series = Mul(MulAdd(series, square, Splat(1)), IfThenElse(is_cosine, Splat(1), x));
+  return Xor(series, BitCast(FloatTag(), hn::ShiftLeft<31>(hn::ShiftRight<1>(quadrant))));
+}
+HWY_INLINE Floats Sine(Floats x) { return SineAfter(0, x); }
+HWY_INLINE Floats Cosine(Floats x) { return SineAfter(1, x); }
+
 HWY_INLINE Ints ToBool(hn::Mask<FloatTag> mask) {
   return IfThenElseZero(RebindMask(IntTag(), mask), Set(IntTag(), 1));
 }
@@ -244,6 +275,8 @@ StepFunction FloatStep(ScalarOp op) {
     case ScalarOp::kLog1p:       return Unary<Log1p>;
     case ScalarOp::kSigmoid:     return Unary<Sigmoid>;
     case ScalarOp::kErf:         return Unary<Erf>;
+    case ScalarOp::kSin:         return Unary<Sine>;
+    case ScalarOp::kCos:         return Unary<Cosine>;
     case ScalarOp::kTanh:        return Unary<Tanh>;
     case ScalarOp::kAdd:         return Binary<Plus<Floats>>;
     case ScalarOp::kSub:         return Binary<Minus<Floats>>;
