@@ -75,7 +75,8 @@ def test_a_fork_inside_a_branch_reaches_the_output():
 def test_an_accumulator_gains_its_rank_if_the_loop_runs(device):
     model = model_of(
         """(float[2,3] x, int64 n) => (float[] y) { y = Loop(n, go, zero) <body =
-        b (int64 i, bool c, float[] v) => (bool d, float[] w) { w = Add(v, x) d = Identity(c) }>}""",
+        b (int64 i, bool c, float[] v) => (bool d, float[] w)
+        { w = Add(v, x) d = Identity(c) }> }""",
         go=True,
         zero=np.float32(0),
     )

@@ -26,8 +26,7 @@ const std::vector<std::shared_ptr<Backend>>& BackendsOf(const Target& target) {
 #ifdef TENSORRT_USE_WEBGPU
   if (target.IsWebGpu()) {
     ExecutorOptions options = target.options;
-    if (target.name == "webgpu_least")
-      options.device = OpenWebGpuDevice({.only_defaults = true});
+    if (target.name == "webgpu_least") options.device = OpenWebGpuDevice({.only_defaults = true});
     if (target.name == "webgpu_desktop") options.device = OpenWebGpuDevice({.vendor = "nvidia"});
     backends.push_back(webgpu::CreateBackend(options));
   }
