@@ -45,6 +45,7 @@ class CpuBackend final : public Backend {
 
   std::unique_ptr<Kernel> Prepare(const Call& call, WeightPacker& packer) const override {
     if (call.op.Is<op::ConvPair>()) return PrepareExpandedDepthwise(call, packer, target_);
+    if (auto gather = PrepareGatherFromWeights(call, packer, target_)) return gather;
     return IsProduct(call.op) ? PrepareProduct(call, packer, target_)
                               : PrepareKernel(call, target_);
   }

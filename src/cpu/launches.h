@@ -40,6 +40,11 @@ using Specializer = std::unique_ptr<Launch>(const Call& call, const Machine& mac
 [[gnu::cold]] Specializer SpecializeSuppress;
 [[gnu::cold]] Specializer SpecializeTrees;
 
+/// A Gather along the first axis of bytes that lie as words, [bands, words of a row, `band` rows].
+[[gnu::cold]] std::unique_ptr<Launch> SpecializeGatherFromBands(const Call& call,
+                                                                const Machine& machine,
+                                                                int64_t band);
+
 std::unique_ptr<Kernel> PrepareElementwise(const Call& call, Target target);
 
 using LaunchBody = std::function<void(const Arguments& arguments, ThreadPool& pool)>;

@@ -24,6 +24,9 @@ struct Operand {
   /// A constant that a Gather reads as it is, so that packing it would hold it twice.
   bool is_also_table = false;
 
+  /// A constant that is the 4-bit weights of a product which may round its data.
+  bool is_also_rounded_weights = false;
+
   /// The logical shape. Throws unless it is static.
   Extents Shape() const { return ToExtents(type.shape); }
 };

@@ -42,14 +42,23 @@ StatePlan Adapt(Graph& graph, const ExecutorOptions& options) {
   return KeepState(graph, options);
 }
 
-// The constants in which rows are looked up.
-using Tables = std::set<const void*>;
+// The constants in which rows are looked up, and those that `is_also_rounded_weights` marks.
+struct Tables {
+  std::set<const void*> gathered;
+  std::set<const void*> rounded;
+};
 
 Tables FindTables(const Graph& graph) {
   Tables tables;
   ForEachNode(graph.main, [&](const Node& node) {
-    if (node.op.Is<op::Gather>() && graph.IsConstant(node.inputs[0]))
-      tables.insert(graph[node.inputs[0]].constant.GetNativePtr());
+    const auto note = [&](std::set<const void*>& set, ValueId id) {
+      if (graph.IsConstant(id)) set.insert(graph[id].constant.GetNativePtr());
+    };
+    if (node.op.Is<op::Gather>()) note(tables.gathered, node.inputs[0]);
+    const auto* product = node.op.As<op::BlockMatMul>();
+    if (product != nullptr && product->may_round_data && product->bits == 4) {
+      note(tables.rounded, node.inputs[op::kWeights]);
+    }
   });
   return tables;
 }
@@ -58,8 +67,9 @@ PreparedNode Prepare(const Graph& graph, const Node& node, const Backend& backen
                      const Tables& tables, WeightStore& store) {
   PreparedNode prepared{MakeCall(graph, node), nullptr, std::vector<Weight>(node.inputs.size())};
   for (Operand& input : prepared.call.inputs) {
-    input.is_also_table =
-        input.constant.Defined() && tables.contains(input.constant.GetNativePtr());
+    if (!input.constant.Defined()) continue;
+    input.is_also_table = tables.gathered.contains(input.constant.GetNativePtr());
+    input.is_also_rounded_weights = tables.rounded.contains(input.constant.GetNativePtr());
   }
   if (const auto* external = node.op.As<op::External>()) {
     prepared.kernel = external->kernel->Prepare(prepared.call, backend);

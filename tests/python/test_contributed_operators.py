@@ -56,6 +56,24 @@ def test_rows_choose_their_blocks(bits, is_balanced):
     assert any(step.op == "block_matmul" for step in executor.placement()) == is_balanced
 
 
+def test_a_tied_table_of_four_bits_is_held_once(device):
+    levels = np.random.default_rng(0).integers(0, 256, (701, 2, 64), np.uint8)
+    model = model_of(
+        """(int64[n] i) => (float[] e, float[] y) { t = Reshape(w, rows)
+        e = com.microsoft.GatherBlockQuantized<bits=4, block_size=128>(t, i, s)
+        y = com.microsoft.MatMulNBits<K=256, N=701, block_size=128, accuracy_level=4>(e, w, s) }""",
+        w=levels,
+        s=normal(701, 2),
+        rows=np.array([701, 128]),
+    )
+    executor, feed = ours(model, device=device), {"i": np.array([0, 33, 700, -2])}
+    (rows, products), wanted = executor.run(feed), theirs(model).run(None, feed)
+    np.testing.assert_array_equal(rows.numpy(), wanted[0])
+    assert np.linalg.norm(products.numpy() - wanted[1]) < 0.02 * np.linalg.norm(wanted[1])
+    if device == "cpu":
+        assert executor.memory().weight_bytes < 1.2 * levels.nbytes
+
+
 @pytest.mark.parametrize("kind", [0, 1])
 def test_four_bit_levels(kind):
     text = f"y = com.microsoft.MatMulBnb4<K=24, N=3, block_size=16, quant_type={kind}>(x, w, s)"

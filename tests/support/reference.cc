@@ -161,7 +161,8 @@ std::array<double, 3> PixelAt(const op::UnpackPixels& op, const Tensor& frames, 
   using enum PixelFormat;
   const int64_t stride = frames.shape[2], height = frames.shape[1] / 3 * 2;
   const auto byte = [&](int64_t at) {
-    return static_cast<double>(frames.At({frame, at / stride, at % stride}).integer);
+    const Scalar& level = frames.At({frame, at / stride, at % stride});
+    return static_cast<double>(level.integer);
   };
   const int64_t at = y * stride + x * op.channels;
   if (op.format == kGrey) return {byte(at), byte(at), byte(at)};

@@ -18,6 +18,11 @@ FormatChoice ChooseProductFormats(const Call& call, std::span<const Op* const> r
 
 std::unique_ptr<Kernel> PrepareProduct(const Call& call, WeightPacker& packer, Target target);
 
+/// For a Gather of rows from weights that a product packs: it reads that packed form. Otherwise
+/// null.
+std::unique_ptr<Kernel> PrepareGatherFromWeights(const Call& call, WeightPacker& packer,
+                                                 Target target);
+
 bool ProductCanWriteIntoWiderPixels(const Call& call, Target target);
 
 }  // namespace tensorrt::cpu

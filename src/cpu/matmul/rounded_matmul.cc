@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cstring>
 
+#include "cpu/launches.h"
 #include "cpu/matmul/algorithms.h"
 #include "cpu/matmul/gemm.h"
+#include "cpu/matmul/products.h"
 
 // A BlockMatMul whose data may be rounded to 8 bits.
 
@@ -37,6 +39,38 @@ uint32_t WordAt(const uint8_t* levels, int64_t index, const NibbleBlocks& blocks
   for (int k = 0; k < 8; ++k) word |= (levels[k] >> (index / words % 2 * 4) & 15U) << (4 * k);
   return word;
 }
+
+template <typename T>
+void PackBands(const Call& call, size_t input, int64_t count, int64_t band, int bits,
+               WeightPacker& packer, auto read) {
+  const int64_t columns = call.inputs[input].Shape()[0];
+  const Packing packing{fmt::format("bands of {} for {} bits", band, bits),
+                        {RoundUp(columns, band), count, sizeof(T)},
+                        DType::kUInt8};
+  packer.Pack(input, packing, [&](void* to) { Interleave<T>(columns, count, band, to, read); });
+}
+
+void PackLevels(const Call& call, size_t input, const NibbleBlocks& blocks, int64_t band,
+                WeightPacker& packer) {
+  PackBands<uint32_t>(call, input, blocks.WeightBytesPerColumn() / 4, band,
+                      4 * static_cast<int>(blocks.halves), packer,
+                      [&, levels = ConstantOf<uint8_t>(call, input)](int64_t i) {
+                        return WordAt(levels, i, blocks);
+                      });
+}
+
+class GatherFromBands final : public Kernel {
+ public:
+  GatherFromBands(int64_t band, Target target) : band_(band), target_(target) {}
+
+  std::unique_ptr<Launch> Specialize(const Call& call, Queue& queue) const override {
+    return SpecializeGatherFromBands(call, {ThreadPool::Of(queue), target_}, band_);
+  }
+
+ private:
+  int64_t band_;
+  Target target_;
+};
 
 class RoundedMatMulLaunch final : public ProductLaunch {
  public:
@@ -110,27 +144,35 @@ bool PackRoundedMatMul(const Call& call, WeightPacker& packer, ProductPlan& plan
       plan.nibbles = {matmul.block_size, shape[1], matmul.bits / 4, is_narrow};
   plan.nibble_kernel = kernels[0];
   const int64_t band = kernels[0]->band_columns;
-  const auto pack = [&]<typename T>(size_t input, int64_t count, T, auto read) {
-    const Packing packing{fmt::format("bands of {} for {} bits", band, matmul.bits),
-                          {RoundUp(shape[0], band), count, sizeof(T)},
-                          DType::kUInt8};
-    packer.Pack(input, packing, [&](void* to) { Interleave<T>(shape[0], count, band, to, read); });
-  };
   const auto pack_floats = [&](size_t input) {
-    pack(input, shape[1], uint32_t{},
-         [bits = ConstantOf<uint32_t>(call, input)](int64_t i) { return bits[i]; });
+    PackBands<uint32_t>(call, input, shape[1], band, matmul.bits, packer,
+                        [bits = ConstantOf<uint32_t>(call, input)](int64_t i) { return bits[i]; });
   };
-  pack(op::kWeights, blocks.WeightBytesPerColumn() / 4, uint32_t{},
-       [&, levels = ConstantOf<uint8_t>(call, op::kWeights)](int64_t i) {
-         return WordAt(levels, i, blocks);
-       });
+  PackLevels(call, op::kWeights, blocks, band, packer);
   if (is_narrow) {
-    pack(op::kScale, shape[1], uint16_t{}, [scales](int64_t i) { return scales[i] >> 16; });
+    PackBands<uint16_t>(call, op::kScale, shape[1], band, matmul.bits, packer,
+                        [scales](int64_t i) { return scales[i] >> 16; });
   } else {
     pack_floats(op::kScale);
   }
   if (call.Has(op::kWeightZero)) pack_floats(op::kWeightZero);
   return true;
+}
+
+[[gnu::cold]] std::unique_ptr<Kernel> PrepareGatherFromWeights(const Call& call,
+                                                               WeightPacker& packer,
+                                                               Target target) {
+  const auto* gather = call.op.As<op::Gather>();
+  if (gather == nullptr || gather->axis != 0 || !call.inputs[0].is_also_rounded_weights)
+    return nullptr;
+  const std::vector<const NibbleKernel*> kernels = NibbleKernelsFor(target);
+  const Extents shape = call.inputs[0].Shape();
+  if (kernels.empty() || call.inputs[0].type.dtype != DType::kUInt8 || shape.size() != 3 ||
+      shape[2] % 4 != 0) {
+    return nullptr;
+  }
+  PackLevels(call, 0, {shape[2] * 2, shape[1], 1, false}, kernels[0]->band_columns, packer);
+  return std::make_unique<GatherFromBands>(kernels[0]->band_columns, target);
 }
 
 std::unique_ptr<Launch> LaunchRoundedMatMul(const ProductPlan& plan, const Call& call,

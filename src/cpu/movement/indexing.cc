@@ -58,6 +58,23 @@ void CombineRow(op::ScatterKind kind, const void* updates, int64_t length, void*
 
 }  // namespace
 
+std::unique_ptr<Launch> SpecializeGatherFromBands(const Call& call, const Machine& machine,
+                                                  int64_t band) {
+  const AxisSplit split = SplitAt(call.inputs[0], 0);
+  const int64_t count = ElementCount(call.inputs[1].Shape());
+  const bool is_wide = call.inputs[1].type.dtype == DType::kInt64;
+  return MakeLaunch("gather", machine, 0, [=](const Arguments& arguments, ThreadPool&) {
+    const Indices indices{arguments.inputs[1].As<std::byte>(), is_wide, split.extent};
+    indices.Check("gather", count);
+    auto* to = arguments.outputs[0].As<std::byte>();
+    for (int64_t i = 0; i < count; ++i) {
+      const std::byte* from = arguments.inputs[0].As<std::byte>() +
+                              indices[i] / band * band * split.inner + indices[i] % band * 4;
+      for (int64_t at = 0; at < split.inner; at += 4, to += 4) std::memcpy(to, from + at * band, 4);
+    }
+  });
+}
+
 std::unique_ptr<Launch> SpecializeGather(const Call& call, const Machine& machine) {
   const AxisSplit split = SplitAt(call.inputs[0], call.op.As<op::Gather>()->axis);
   const int64_t count = ElementCount(call.inputs[1].Shape());

@@ -94,7 +94,7 @@ Tensor Fast(Tensor x, bool inverse) {
 // Bluestein's algorithm makes any length a convolution, which a longer fast transform computes.
 Tensor ByConvolution(Tensor x, bool inverse) {
   Emitter& make = x.Make();
-  const Dim n = x.Extent(1);
+  const Dim& n = x.Extent(1);
   Dim length = 1;
   if (n.IsStatic()) {
     length = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(n.Value()) * 2));
