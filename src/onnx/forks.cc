@@ -10,7 +10,7 @@
 namespace tensorrt::onnx {
 namespace {
 
-constexpr int kMaxOpenForks = 15;
+constexpr int kMaxOpenForks = 31;
 constexpr std::string_view kUnusual = "a rank depends on the run here; fix the input shapes";
 
 bool HaveOneRank(Tensor a, Tensor b) { return a->is_sequence || a.Rank() == b.Rank(); }
@@ -118,7 +118,9 @@ void Forks::Enter(Side& side, FunctionRef<void()> action) {
 
 void Forks::KeepOnly(Side& fork, int kept, std::string_view complaint) {
   Side side = std::move(fork.sides[kept]);
+  const std::string_view outer_name = make_.SetNodeName("rank");
   make_.Require(kept == 0 ? fork.condition : 1 - fork.condition, complaint);
+  make_.SetNodeName(outer_name);
   make_.Adopt(std::move(side.block), side.knowledge);
   fork.values.merge(side.values);
   fork.condition = side.condition;

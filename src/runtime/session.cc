@@ -174,7 +174,7 @@ void Session::Finish() {
 }
 
 void Session::ReleaseMemory() {
-  // Only the VM's memory follows the runs.
+  // Memory follows the runs only with dynamic shapes, or with bytecode that has no graph.
   if (!WhyDynamic(program_->GetGraph()).empty() || program_->GetGraph().main.results.empty()) {
     engine_ = engine_->Clone(*program_, queues_);
   }

@@ -12,6 +12,14 @@ def device(request):
 
 
 @pytest.fixture
+def visible_device(device):
+    """A device whose memory the host can view."""
+    if device.startswith("webgpu"):
+        pytest.skip("WebGPU has no native views")
+    return device
+
+
+@pytest.fixture
 def gpu():
     if "opencl:0" not in rt.devices():
         pytest.skip("there is no OpenCL device")

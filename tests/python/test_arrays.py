@@ -26,7 +26,8 @@ def test_every_dtype_and_rank_round_trips(device, dtype):
         array = rt.array(values, device)
         assert (array.shape, array.dtype, array.device) == (shape, dtype, device)
         assert array.nbytes == values.nbytes
-        for result in (array.numpy(), array.native_view(), np.from_dlpack(array, device="cpu")):
+        views = [] if device.startswith("webgpu") else [array.native_view()]
+        for result in (array.numpy(), *views, np.from_dlpack(array, device="cpu")):
             assert_array_equal(result, values, strict=True)
 
 
@@ -55,21 +56,21 @@ def test_copies_take_any_layout():
     assert_array_equal(rt.array([[1, 2], [3, 4]]).numpy(), [[1, 2], [3, 4]])
 
 
-def test_a_native_view_shares_and_keeps_the_memory_but_numpy_copies(device, ramp):
-    array = rt.array(ramp, device)
+def test_a_native_view_shares_and_keeps_the_memory_but_numpy_copies(visible_device, ramp):
+    array = rt.array(ramp, visible_device)
     copied, view = array.numpy(), array.view(2, byte_offset=8).native_view()
     view[:] = 9
     assert_array_equal(array.numpy(), [0, 1, 9, 9])
     assert_array_equal(copied, ramp)
     del array
     gc.collect()
-    rt.array(ramp, device)
+    rt.array(ramp, visible_device)
     assert_array_equal(view, [9, 9])
 
 
-def test_asarray_shares_only_where_it_can(device, ramp):
-    array = rt.array(ramp, device)
-    assert np.shares_memory(np.asarray(array), array.native_view()) == (device == "cpu")
+def test_asarray_shares_only_where_it_can(visible_device, ramp):
+    array = rt.array(ramp, visible_device)
+    assert np.shares_memory(np.asarray(array), array.native_view()) == (visible_device == "cpu")
     assert not np.shares_memory(np.array(array), array.native_view())
     assert_array_equal(np.asarray(array, np.float64), ramp)
     with pytest.raises(ValueError, match="needs a copy"):

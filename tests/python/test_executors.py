@@ -50,9 +50,9 @@ def test_held_outputs_survive_later_runs(device, onnx_bytes):
     assert [output.numpy().tolist() for output in outputs] == [[2, 3], [2, 2, 2], [6], []]
 
 
-def test_bound_arrays_are_read_and_written_in_place(device, add_one, ramp):
-    executor = rt.Executor(add_one, device)
-    x, y = rt.empty(4, device=device), rt.empty(4, device=device)
+def test_bound_arrays_are_read_and_written_in_place(visible_device, add_one, ramp):
+    executor = rt.Executor(add_one, visible_device)
+    x, y = rt.empty(4, device=visible_device), rt.empty(4, device=visible_device)
     executor.set_input_zero_copy("x", x)
     executor.set_output_zero_copy("y", y)
     pixels, result = x.native_view(), y.native_view()

@@ -23,6 +23,16 @@ def test_squeeze_gives_each_rank_that_occurs(device, tmp_path):
     assert executor.run({"x": normal(2, 1, 1)})[0].shape == (2,)
 
 
+def test_a_squeezed_batch_of_one_may_be_multiplied_or_summed():
+    model = model_of(
+        """(float[N,4] x, float[N] v) => (float[] y, float[] z) { s = Squeeze(x) y = Gemm(s, w)
+        t = Squeeze(v) z = ReduceSum<keepdims=0>(t, last) }""",
+        w=normal(4, 2),
+        last=ints(-1),
+    )
+    assert_agree(model, *({"x": normal(n, 4), "v": normal(n)} for n in (1, 3)))
+
+
 def test_shapes_are_computed_on_each_side(device):
     model = model_of(
         f"""(float[2,C,4] x) => (float[] y, int64[] shape) {{ {SQUEEZE_AXIS}

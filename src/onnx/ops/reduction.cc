@@ -10,7 +10,9 @@ using Axes = std::vector<int>;
 
 Tensor ReduceWith(const OpContext& c, Tensor (*reduce)(Tensor, const Axes&)) {
   const Tensor x = c.Input(0);
-  Dims axes = c.Axes(1, x.Rank()).value_or(Dims());
+  // PyTorch lets a number have one axis to reduce, which a squeezed batch of one relies on.
+  Dims axes = c.Axes(1, std::max(x.Rank(), 1)).value_or(Dims());
+  if (x.Rank() == 0) axes.clear();
   if (axes.empty() && !c.Flag("noop_with_empty_axes")) axes = ToDims(AxisRange(0, x.Rank()));
   Dims kept = x.Shape();
   Dims reduced(x.Rank(), 1);
