@@ -114,7 +114,7 @@ Tensors While(Emitter& make, Tensor condition, const Tensors& initial, WhileBody
       settled = true;
       block.results.push_back(make.Use(proceed));
       for (size_t i = 0; i < next.size(); ++i) {
-        if (!next[i]->is_sequence && next[i].Rank() != state[i].Rank()) throw RankChanges();
+        if (!HaveOneRank(next[i], state[i])) throw RankChanges();
         const Signature merged = Merge(signatures[i], SignatureOf(next[i], first_inner));
         settled &= std::exchange(signatures[i], merged) == merged;
         block.results.push_back(make.Use(Conform(next[i], merged)));
@@ -221,6 +221,8 @@ bool IsFaultOfShapes(const Error& error) {
   return error.Code() == ErrorCode::kInvalidModel || error.Code() == ErrorCode::kInvalidArgument;
 }
 
+bool HaveOneRank(Tensor a, Tensor b) { return a->is_sequence || a.Rank() == b.Rank(); }
+
 bool AreSameNumbers(Tensor a, Tensor b, int32_t first_inner) {
   const std::optional<Dims> values = a.Make().Known(a);
   const auto is_inner = [&](const Dim& value) { return HasSymbolFrom(value, first_inner); };
@@ -278,8 +280,7 @@ Tensors Branch(Tensor given, FunctionRef<Tensors()> if_true, FunctionRef<Tensors
   }
 
   CheckCount(results[1].size(), results[0].size());
-  const auto same_rank = [](Tensor a, Tensor b) { return a->is_sequence || a.Rank() == b.Rank(); };
-  if (!std::ranges::equal(results[0], results[1], same_rank)) {
+  if (!std::ranges::equal(results[0], results[1], HaveOneRank)) {
     CheckMayRetry(make, first_step);
     return make.Decide(given.Value()) ? if_true() : if_false();
   }

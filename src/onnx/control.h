@@ -17,6 +17,9 @@ Tensors Branch(Tensor condition, FunctionRef<Tensors()> if_true, FunctionRef<Ten
 Tensors JoinBranches(Tensor condition, std::vector<Block> blocks, const Tensors (&results)[2],
                      int32_t first_inner);
 
+/// Whether an If can give either as one output, as far as ranks go.
+bool HaveOneRank(Tensor a, Tensor b);
+
 /// Whether both hold the same known numbers, which need no symbol from `first_inner` on.
 bool AreSameNumbers(Tensor a, Tensor b, int32_t first_inner);
 

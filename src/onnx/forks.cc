@@ -13,8 +13,6 @@ namespace {
 constexpr int kMaxOpenForks = 31;
 constexpr std::string_view kUnusual = "a rank depends on the run here; fix the input shapes";
 
-bool HaveOneRank(Tensor a, Tensor b) { return a->is_sequence || a.Rank() == b.Rank(); }
-
 // Whether the nodes that follow lose nothing by reading either.
 bool AreAlike(Tensor a, Tensor b, int32_t first_inner) {
   if (a->is_sequence || b->is_sequence || a.Rank() != b.Rank()) return false;

@@ -102,6 +102,7 @@ Tensor ByConvolution(Tensor x, bool inverse) {
     for (int64_t power = 1; power < kMaxSymbolicExtent / 4; power *= 4) {
       length = length + IsLess(power, n * 2) * (3 * power);
     }
+    // The way through a float, exact for a power of 4, turns this long formula into one symbol.
     length = make.Settle(
         {make.Number(length, DType::kInt64).Cast(DType::kFloat32).Cast(DType::kInt64).Value()})[0];
   }

@@ -2,8 +2,6 @@
 
 #include <numbers>
 
-#include "device/host_array.h"
-
 namespace tensorrt::onnx {
 namespace {
 
@@ -48,7 +46,7 @@ Tensor Labels(const OpContext& c, std::string_view numbers) {
   const std::span<const int64_t> labels = c.Ints(numbers);
   Check(!labels.empty(), "it lists no classes");
   c.make.SetLabels(labels);
-  return c.make.Constant(HostArrayOfIntegers({std::ssize(labels)}, DType::kInt64, labels));
+  return c.make.Integers(ToDims(labels));
 }
 
 Tensor BestLabels(Tensor labels, Tensor scores) {

@@ -1,5 +1,6 @@
 // Operators that left the standard, but that old models of the zoo still use.
 
+#include "onnx/ops/activation.h"
 #include "onnx/ops/families.h"
 
 namespace tensorrt::onnx {
@@ -14,8 +15,7 @@ Tensor ScaledTanh(OpContext& c) {
 }
 
 Tensor ParametricSoftplus(OpContext& c) {
-  const Tensor x = c.Input(0) * c.Real("beta", 1);
-  return (Maximum(x, 0) + Apply(ScalarOp::kLog1p, {Exp(-Abs(x))})) * c.Real("alpha", 1);
+  return Softplus(c.Input(0) * c.Real("beta", 1)) * c.Real("alpha", 1);
 }
 
 Tensor ImageScaler(OpContext& c) {

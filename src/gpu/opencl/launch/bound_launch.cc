@@ -1,7 +1,8 @@
 #include "gpu/opencl/launch/bound_launch.h"
 
 #include <algorithm>
-#include <list>
+
+#include "gpu/dispatch_launch.h"
 
 #include "gpu/opencl/launch/recording.h"
 
@@ -12,11 +13,11 @@ using gpu::Argument;
 
 class BoundDispatch {
  public:
-  BoundDispatch(gpu::Dispatch dispatch, const std::string& node, CommandQueue& queue)
+  BoundDispatch(gpu::Dispatch dispatch, const gpu::DispatchList& list, CommandQueue& queue)
       : dispatch_(std::move(dispatch)), queue_(queue), pool_(queue.PoolOf(dispatch_.function)) {
     for (const Argument& argument : dispatch_.arguments) {
       may_fault_ |= argument.kind == Argument::kFaults;
-      if (argument.kind == Argument::kNode) node_ = queue.Names().NumberOf(node);
+      if (argument.kind == Argument::kNode) node_ = queue.Names().NumberOf(list.call.node);
     }
     TakeKernel();
   }
@@ -86,34 +87,10 @@ class BoundDispatch {
   bool may_fault_ = false;
 };
 
-class BoundLaunch final : public Launch {
- public:
-  BoundLaunch(gpu::DispatchList list, CommandQueue& queue)
-      : name_(std::move(list.name)), scratch_bytes_(list.scratch_bytes) {
-    for (gpu::Dispatch& dispatch : list.dispatches) {
-      if (std::ranges::count(dispatch.grid.global, 0U) > 0) continue;
-      dispatches_.emplace_back(std::move(dispatch), list.call.node, queue);
-    }
-  }
-
-  std::string Name() const override { return name_; }
-  int64_t ScratchBytes() const override { return scratch_bytes_; }
-
-  void Run(const Arguments& arguments) override {
-    for (BoundDispatch& dispatch : dispatches_) dispatch.Run(arguments);
-  }
-
- private:
-  std::string name_;
-  int64_t scratch_bytes_;
-
-  std::list<BoundDispatch> dispatches_;
-};
-
 }  // namespace
 
 std::unique_ptr<Launch> BindDispatches(gpu::DispatchList list, CommandQueue& queue) {
-  return std::make_unique<BoundLaunch>(std::move(list), queue);
+  return std::make_unique<gpu::DispatchLaunch<BoundDispatch>>(std::move(list), queue);
 }
 
 }  // namespace tensorrt::opencl

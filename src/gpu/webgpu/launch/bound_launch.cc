@@ -4,6 +4,8 @@
 #include <cstring>
 #include <list>
 
+#include "gpu/dispatch_launch.h"
+
 namespace tensorrt::webgpu {
 namespace {
 
@@ -111,34 +113,11 @@ class BoundDispatch {
   std::list<Known> commands_;           ///< The latest first.
 };
 
-class BoundLaunch final : public Launch {
- public:
-  BoundLaunch(gpu::DispatchList list, CommandQueue& queue, std::atomic<int>& built)
-      : name_(std::move(list.name)), scratch_bytes_(list.scratch_bytes) {
-    for (const gpu::Dispatch& dispatch : list.dispatches) {
-      if (std::ranges::count(dispatch.grid.global, 0U) == 0)
-        dispatches_.emplace_back(dispatch, list, queue, built);
-    }
-  }
-
-  std::string Name() const override { return name_; }
-  int64_t ScratchBytes() const override { return scratch_bytes_; }
-
-  void Run(const Arguments& arguments) override {
-    for (BoundDispatch& dispatch : dispatches_) dispatch.Run(arguments);
-  }
-
- private:
-  std::string name_;
-  int64_t scratch_bytes_;
-  std::list<BoundDispatch> dispatches_;
-};
-
 }  // namespace
 
 std::unique_ptr<Launch> BindDispatches(gpu::DispatchList list, CommandQueue& queue,
                                        std::atomic<int>& built) {
-  return std::make_unique<BoundLaunch>(std::move(list), queue, built);
+  return std::make_unique<gpu::DispatchLaunch<BoundDispatch>>(std::move(list), queue, built);
 }
 
 }  // namespace tensorrt::webgpu

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/arithmetic.h"
 #include "base/error.h"
 
 namespace tensorrt::webgpu {
@@ -9,8 +10,6 @@ namespace {
 
 // Bounds the search.
 constexpr size_t kMaxIdle = 256;
-
-uint64_t NextMultiple(uint64_t value, uint64_t unit) { return (value + unit - 1) / unit * unit; }
 
 }  // namespace
 
@@ -29,7 +28,7 @@ std::vector<Range> Region::Pages() const {
 
 Region Region::Covering(uint64_t unit) const {
   const uint64_t start = offset - offset % unit;
-  return {allocation, start, NextMultiple(offset + bytes, unit) - start};
+  return {allocation, start, RoundUp(offset + bytes, unit) - start};
 }
 
 bool Region::SharesBufferWith(const Region& other) const {
@@ -48,7 +47,7 @@ std::shared_ptr<Allocation> MemoryPool::Create(uint64_t capacity) {
 }
 
 void* MemoryPool::Allocate(uint64_t bytes) {
-  const uint64_t capacity = NextMultiple(std::max<uint64_t>(bytes, 1), kCellBytes);
+  const uint64_t capacity = RoundUp(std::max<uint64_t>(bytes, 1), kCellBytes);
   const std::lock_guard lock(mutex_);
   const auto fitting = std::ranges::find_if(idle_, [&](const auto& idle) {
     return idle->capacity >= capacity && idle->capacity - capacity <= capacity / 8;
