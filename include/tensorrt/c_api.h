@@ -125,7 +125,7 @@ TENSORRT_API tensorrt_status tensorrt_array_to_dlpack_versioned(
 TENSORRT_API tensorrt_status tensorrt_load_options_create(tensorrt_load_options** options);
 TENSORRT_API void tensorrt_load_options_release(tensorrt_load_options* options);
 
-/* Any load option of docs/options.md, such as "map_file" with "true". */
+/* Any load option of docs/reference/options.md, such as "map_file" with "true". */
 TENSORRT_API tensorrt_status tensorrt_load_options_set(tensorrt_load_options* options,
                                                        const char* name, const char* value);
 
@@ -218,7 +218,7 @@ TENSORRT_API tensorrt_status tensorrt_model_map_to_frame(const tensorrt_model* m
 TENSORRT_API tensorrt_status tensorrt_executor_options_create(tensorrt_executor_options** options);
 TENSORRT_API void tensorrt_executor_options_release(tensorrt_executor_options* options);
 
-/* Any executor option of docs/options.md, such as "device" with "opencl", or "threads" with "2". */
+/* Any executor option of docs/reference/options.md, such as "threads" with "2". */
 TENSORRT_API tensorrt_status tensorrt_executor_options_set(tensorrt_executor_options* options,
                                                            const char* name, const char* value);
 

@@ -15,7 +15,7 @@
 #include "base/extents.h"
 
 // The outside of a plan file: a table of sections whose content is their owners' business.
-// docs/plan-files.md specifies it.
+// docs/internals/plan-format.md specifies it.
 
 namespace tensorrt::plan {
 

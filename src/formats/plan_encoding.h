@@ -12,7 +12,7 @@
 #include "graph/op.h"
 
 // How sections spell numbers, text, lists, dimensions and any struct that has `Fields`.
-// docs/plan-files.md specifies it.
+// docs/internals/plan-format.md specifies it.
 
 namespace tensorrt::plan {
 

@@ -34,7 +34,7 @@ set_target_properties(tensorrt_relaxed_kernels PROPERTIES POSITION_INDEPENDENT_C
 set(package ${PROJECT_BINARY_DIR}/package)
 configure_file(package.json.in ${package}/package.json @ONLY)
 configure_file(${PROJECT_SOURCE_DIR}/LICENSE ${package}/LICENSE COPYONLY)
-configure_file(${PROJECT_SOURCE_DIR}/docs/web.md ${package}/README.md COPYONLY)
+configure_file(${PROJECT_SOURCE_DIR}/docs/guides/browser.md ${package}/README.md COPYONLY)
 
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS tensorrt.d.ts)
 file(READ tensorrt.d.ts declarations)

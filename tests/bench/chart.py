@@ -45,7 +45,7 @@ def cpu_panel() -> Panel:
     runtimes = ["tensorrt", "ONNX Runtime", "MNN", "OpenVINO"]
     times = {
         MODELS[row["Model"]]: [row[runtime] for runtime in runtimes]
-        for row in read_table("performance-cpu.md", "Latency, in milliseconds")
+        for row in read_table("performance/cpu.md", "Latency, in milliseconds")
         if row["Model"] in MODELS and row["Threads"] == "1"
     }
     return Panel("One CPU core, fp32, milliseconds", runtimes, times)
@@ -59,7 +59,7 @@ def gpu_panel() -> Panel:
     }
     times = {
         row[""].split(",")[0]: [row[column] for column in columns.values()]
-        for row in read_table("performance-gpu.md", "Beside other runtimes")
+        for row in read_table("performance/gpu.md", "Beside other runtimes")
         if "batch" not in row[""]
     }
     return Panel("NVIDIA H200, fp32, milliseconds", list(columns), times)

@@ -1,5 +1,6 @@
 # Compiles the C and C++ blocks of the docs, by the rules in extract.cmake. They are not linked.
-file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
+file(GLOB_RECURSE pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/*.md)
+list(APPEND pages ${PROJECT_SOURCE_DIR}/README.md)
 set(script ${CMAKE_CURRENT_SOURCE_DIR}/extract.cmake)
 
 function(add_blocks language output)
@@ -18,7 +19,8 @@ endforeach()
 # C++ headers are slow to parse, so all pages share a source. C has no namespaces to part them.
 add_blocks(cpp blocks.cpp ${pages})
 foreach(page IN LISTS pages)
-  get_filename_component(name ${page} NAME_WE)
+  file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR} ${page})
+  string(MAKE_C_IDENTIFIER ${name} name)
   add_blocks(c ${name}.c ${page})
 endforeach()
 add_custom_target(docs_code DEPENDS docs_c docs_cpp)

@@ -1,4 +1,4 @@
-// Keeps the table in docs/operators.md true. Run with UPDATE_OPERATOR_TABLE=1 to rewrite it.
+// Keeps docs/reference/operators.md true. Run with UPDATE_OPERATOR_TABLE=1 to rewrite its list.
 
 #include <fmt/core.h>
 #include <gtest/gtest.h>
@@ -14,7 +14,7 @@
 namespace tensorrt::test {
 namespace {
 
-constexpr const char* kPath = TENSORRT_SOURCE_DIR "/docs/operators.md";
+constexpr const char* kPath = TENSORRT_SOURCE_DIR "/docs/reference/operators.md";
 constexpr const char* kHeading = "## Table\n";
 
 // Both backends have every primitive but trees.

@@ -13,8 +13,8 @@ T& At(std::string& bytes, size_t offset) {
   return *reinterpret_cast<T*>(bytes.data() + offset);
 }
 
-/// Makes the checksums fit a changed plan, as docs/plan-files.md defines them, as far as its table
-/// stays inside the file.
+/// Makes the checksums fit a changed plan, as docs/internals/plan-format.md defines them, as far as
+/// its table stays inside the file.
 inline void Reseal(std::string& plan) {
   const auto bytes = std::as_bytes(std::span(plan));
   if (plan.size() < 32) return;

@@ -120,7 +120,7 @@ def test_the_guide_runs_on_the_installed_package(build, server, tmp_path):
     tarball = run(["npm", "pack", "--silent", build / "web/package"], tmp_path).strip()
     run(["npm", "install", "--offline", "--no-audit", "--no-fund", f"./{tarball}"], tmp_path)
 
-    guide = (hosts.HERE.parents[1] / "docs/web.md").read_text()
+    guide = (hosts.HERE.parents[1] / "docs/guides/browser.md").read_text()
     program = "\n".join(re.findall(r"^```ts\n(.*?)^```", guide, re.M | re.S))
     example = json.loads((server.root / "digits.json").read_text())
     in_browser = "\n".join(re.findall(r"^```ts browser\n(.*?)^```", guide, re.M | re.S))

@@ -14,7 +14,7 @@
 
 #include "graph/graph.h"
 
-// What the VM runs. docs/dynamic-shapes.md describes each instruction.
+// What the VM runs. docs/internals/vm.md describes each instruction.
 
 namespace tensorrt {
 class Program;
