@@ -25,14 +25,18 @@ void Classify(const Model& model, DLDevice device, const std::vector<std::string
   Executor executor(model, {.device = device});
 
   // Bound once: from here on, whatever is written through `pixels` is the next run's input.
-  const NDArray frame = NDArray::Empty({1, 1, kSize, kSize}, {kDLFloat, 32, 1}, device);
+  // The host has no pointer into WebGPU's memory, so there each image is copied from the CPU.
+  const bool copies = device.device_type == kDLWebGPU;
+  const DLDevice home = copies ? DLDevice{kDLCPU, 0} : device;
+  const NDArray frame = NDArray::Empty({1, 1, kSize, kSize}, {kDLFloat, 32, 1}, home);
   auto* pixels = static_cast<float*>(frame.GetNativePtr());
-  executor.GetFunction("set_input_zero_copy")("image", frame);
+  if (!copies) executor.SetInputZeroCopy("image", frame);
 
   for (const std::string& path : paths) {
     const Image image = CropAndScale(LoadImage(path, 1), 1.0, kSize);
     std::transform(image.pixels.begin(), image.pixels.end(), pixels,
                    [](uint8_t paper) { return 1 - static_cast<float>(paper) / 255; });
+    if (copies) executor.SetInput("image", frame);
     executor.Run();
 
     std::array<float, 10> scores{};
