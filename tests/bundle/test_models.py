@@ -159,5 +159,5 @@ def test_arena_is_exact_and_small_and_a_run_allocates_nothing(bundles, name):
     print(f"{name}: arena {arena}, tensors {tensors}, live peak {live_peak}")
     assert live_peak == LIVE_PEAKS[name]
     assert live_peak <= tensors <= 1.1 * live_peak
-    # The bookkeeping that docs/guides/microcontroller.md states.
+    # The bookkeeping that docs/performance/microcontrollers.md states.
     assert arena <= tensors + 400 + 600 * bundles(name).report["nodes"] + 5 * page

@@ -1,11 +1,13 @@
-// Keeps docs/reference/operators.md true. Run with UPDATE_OPERATOR_TABLE=1 to rewrite its list.
+// Keeps docs/reference/operators.md true. Run with UPDATE_OPERATOR_TABLE=1 to rewrite its table.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <gtest/gtest.h>
 
 #include <cstdlib>
 #include <fstream>
 #include <map>
+#include <set>
 #include <sstream>
 
 #include "onnx/operators.h"
@@ -15,29 +17,25 @@ namespace tensorrt::test {
 namespace {
 
 constexpr const char* kPath = TENSORRT_SOURCE_DIR "/docs/reference/operators.md";
-constexpr const char* kHeading = "## Table\n";
-
-// Both backends have every primitive but trees.
-const char* OnOpenCl(std::string_view name) {
-  if (name.starts_with("ai.onnx.ml.Tree")) return "no";
-  return name == "BitCast" ? "with float64" : "yes";
-}
+constexpr const char* kHeading = "## All operators\n";
 
 std::string Table() {
-  std::map<std::pair<bool, std::string_view>, int> first_opsets;
+  // By domain, and then by first opset.
+  std::map<std::pair<std::string_view, int>, std::set<std::string_view>> rows;
+  std::set<std::string_view> names;
   onnx::ForEachOperator([&](const onnx::Operator& op) {
-    const bool standard = op.name.find('.') == std::string_view::npos;
-    EXPECT_TRUE(first_opsets.insert({{!standard, op.name}, op.since}).second) << op.name;
+    EXPECT_TRUE(names.insert(op.name).second) << op.name;
+    const size_t type = op.name.rfind('.') + 1;
+    const std::string_view domain = type == 0 ? "ai.onnx" : op.name.substr(0, type - 1);
+    rows[{domain, op.since}].insert(op.name.substr(type));
   });
   std::string table = fmt::format(
-      "{}\n{} operators. A test generates this table from the importer's own.\n\n"
-      "| Operator | Opsets | CPU | OpenCL |\n|---|---|---|---|\n",
-      kHeading, first_opsets.size());
-  for (const auto& [key, since] : first_opsets) {
-    const bool one_version = key.first || since == onnx::kNewestOpset;
-    table += fmt::format("| {} | {}{} | yes | {} |\n", key.second, since,
-                         one_version ? "" : fmt::format("-{}", onnx::kNewestOpset),
-                         OnOpenCl(key.second));
+      "{}\nA test generates this table of {} operators, up to opset {}, from the importer's "
+      "own.\n\n"
+      "| Domain | From opset | Operators |\n|---|--:|---|\n",
+      kHeading, names.size(), onnx::kNewestOpset);
+  for (const auto& [key, types] : rows) {
+    table += fmt::format("| {} | {} | {} |\n", key.first, key.second, fmt::join(types, ", "));
   }
   return table;
 }

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class ImageInput:
     """Makes an input for images take uint8 camera frames. The device crops, resizes and converts
-    them, and computes (pixel - mean) * scale. The manual's page on camera frames has each field."""
+    them, and computes (pixel - mean) * scale. The manual's camera guide has each field."""
 
     channels: int = 3
     row_stride: int = 0
