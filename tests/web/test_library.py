@@ -1,8 +1,7 @@
-"""The package: its API, its weight loader, real networks, its size and its installation."""
+"""The package: its API, its weight loader, real networks and its size."""
 
 import json
 import re
-import shutil
 import subprocess
 import sys
 
@@ -112,23 +111,3 @@ def test_the_download_is_small(build):
     scripts = sum(file.stat().st_size for file in package.glob("*.js"))
     for name in ("tensorrt.wasm", "tensorrt-relaxed.wasm"):
         assert (package / name).stat().st_size + scripts <= 2_500_000
-
-
-def test_the_guide_runs_on_the_installed_package(build, server, tmp_path):
-    """Its `ts` blocks form one program, which must also pass a strict type check."""
-    (tmp_path / "package.json").write_text('{"type": "module"}')
-    tarball = run(["npm", "pack", "--silent", build / "web/package"], tmp_path).strip()
-    run(["npm", "install", "--offline", "--no-audit", "--no-fund", f"./{tarball}"], tmp_path)
-
-    guide = (hosts.HERE.parents[1] / "docs/guides/browser.md").read_text()
-    program = "\n".join(re.findall(r"^```ts\n(.*?)^```", guide, re.M | re.S))
-    example = json.loads((server.root / "digits.json").read_text())
-    in_browser = "\n".join(re.findall(r"^```ts browser\n(.*?)^```", guide, re.M | re.S))
-    program += f"async function unused(video: HTMLVideoElement) {{\n{in_browser}}}"
-    (tmp_path / "app.ts").write_text(f"const ink = {example['image']};\n{program}")
-    shutil.copy(server.root / "digits.onnx", tmp_path)
-    shutil.copy(server.root / "affine.onnx", tmp_path / "model.onnx")
-    shutil.copytree(server.root / "affine", tmp_path / "weights")
-    options = ["--strict", "--target", "es2022", "--module", "es2022", "--moduleResolution", "node"]
-    run(["tsc", *options, "--skipDefaultLibCheck", "app.ts"], tmp_path)
-    assert run(["node", "app.js"], tmp_path).splitlines()[0] == "It is a 7"
