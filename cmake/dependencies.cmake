@@ -1,52 +1,75 @@
-# System packages first; otherwise a pinned release is downloaded.
+# Only the headers of each dependency are needed. So those of the host serve a cross build too, and
+# the build files of a download are never run, whichever CMake they were written for.
 include(FetchContent)
+include(${CMAKE_CURRENT_LIST_DIR}/pins.cmake)
 
-# Makes `target` available from the package `name`, or from `tag` of the GitHub `repository`.
-macro(tensorrt_require name target repository tag)
-  if(NOT TARGET ${target})
+set(TENSORRT_DEPENDENCIES packages CACHE STRING
+    "Where to start looking: CMake packages, then installed headers, then a download")
+if(NOT TENSORRT_DEPENDENCIES MATCHES "^(packages|headers|download)$")
+  message(FATAL_ERROR "TENSORRT_DEPENDENCIES must be packages, headers or download")
+endif()
+
+if(POLICY CMP0135)
+  cmake_policy(SET CMP0135 NEW)  # Unpacked files count as new, so a changed pin rebuilds.
+endif()
+
+# Sets `variable` to the folder of the unpacked release. Further arguments go to FetchContent.
+function(tensorrt_download name variable)
+  string(TOLOWER ${name} lower)
+  FetchContent_Declare(${name} URL ${TENSORRT_${name}_URL}
+                       URL_HASH SHA256=${TENSORRT_${name}_SHA256} ${ARGN})
+  FetchContent_MakeAvailable(${name})
+  set(${variable} ${${lower}_SOURCE_DIR} PARENT_SCOPE)
+endfunction()
+
+# Defines `target`, unless the app has, for the library `name`, which is included as `header`.
+# Sets tensorrt_<name>_headers if it has taken bare headers instead of a package.
+function(tensorrt_require name target header)
+  if(NOT TARGET ${target} AND TENSORRT_DEPENDENCIES STREQUAL "packages")
     find_package(${name} CONFIG QUIET)
   endif()
-  if(NOT TARGET ${target})
-    FetchContent_Declare(${name} GIT_REPOSITORY https://github.com/${repository}.git GIT_TAG ${tag})
-    FetchContent_MakeAvailable(${name})
+  if(TARGET ${target})
+    return()
   endif()
-  # Some projects give their target its namespace only when it is installed.
-  if(NOT TARGET ${target})
-    add_library(${target} ALIAS ${name})
-  endif()
-endmacro()
 
-# Sets `variable` to the folder that holds `header`, for a library without a CMake package.
-function(tensorrt_require_header variable header repository tag folder)
-  find_path(${variable} ${header} PATH_SUFFIXES ${folder})
-  if(NOT ${variable})
-    get_filename_component(name ${repository} NAME)
-    FetchContent_Declare(${name} GIT_REPOSITORY https://github.com/${repository}.git GIT_TAG ${tag}
-                                 SOURCE_SUBDIR headers-only)
-    FetchContent_MakeAvailable(${name})
-    find_path(${variable} ${header} PATHS ${${name}_SOURCE_DIR} PATH_SUFFIXES ${folder} REQUIRED
-              NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH)
+  if(NOT TENSORRT_DEPENDENCIES STREQUAL "download")
+    find_path(installed_headers ${header} PATHS /usr/local/include /usr/include
+              PATH_SUFFIXES ${name} NO_CACHE CMAKE_FIND_ROOT_PATH_BOTH)
   endif()
+  if(installed_headers)
+    # Copied apart, because the headers of the host's C library lie beside them.
+    set(folder ${PROJECT_BINARY_DIR}/headers/${name})
+    string(REGEX MATCH "^[^/]+" first_part ${header})
+    file(COPY ${installed_headers}/${first_part} DESTINATION ${folder})
+  else()
+    tensorrt_download(${name} folder SOURCE_SUBDIR no-build-files)
+    if(EXISTS ${folder}/include/${header})
+      string(APPEND folder /include)
+    endif()
+  endif()
+  add_library(${target} INTERFACE IMPORTED)
+  target_include_directories(${target} INTERFACE ${folder})
+  set(tensorrt_${name}_headers ${folder} PARENT_SCOPE)
 endfunction()
 
 find_package(Threads REQUIRED)
-set(BUILD_MOCK OFF)
-tensorrt_require(dlpack dlpack::dlpack dmlc/dlpack v1.1)
-set(FMT_INSTALL ${TENSORRT_INSTALL})
-tensorrt_require(fmt fmt::fmt fmtlib/fmt 9.1.0)
-tensorrt_require(nlohmann_json nlohmann_json::nlohmann_json nlohmann/json v3.11.2)
-set(HWY_ENABLE_CONTRIB OFF CACHE BOOL "")
-set(HWY_ENABLE_EXAMPLES OFF CACHE BOOL "")
-set(HWY_ENABLE_TESTS OFF CACHE BOOL "")
-tensorrt_require(hwy hwy::hwy google/highway 1.0.3)
-tensorrt_require_header(XXHASH_INCLUDE_DIR xxhash.h Cyan4973/xxHash v0.8.3 .)
+tensorrt_require(dlpack dlpack::dlpack dlpack/dlpack.h)
+tensorrt_require(fmt fmt::fmt fmt/format.h)
+tensorrt_require(nlohmann_json nlohmann_json::nlohmann_json nlohmann/json.hpp)
+tensorrt_require(hwy hwy::hwy hwy/highway.h)
+tensorrt_require(xxHash xxHash::xxhash xxhash.h)
 if(USE_OPENCL)
-  set(OPENCL_HEADERS_BUILD_TESTING OFF)
-  tensorrt_require(OpenCLHeaders OpenCL::Headers KhronosGroup/OpenCL-Headers v2023.02.06)
+  tensorrt_require(OpenCLHeaders OpenCL::Headers CL/cl.h)
   if(USE_OPENCL_LINK_LOADER)
     find_package(OpenCL REQUIRED)
   endif()
 endif()
 if(USE_ONNX)
-  tensorrt_require_header(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp mapbox/protozero v1.7.1 include)
+  tensorrt_require(protozero protozero::protozero protozero/pbf_reader.hpp)
+endif()
+
+if(tensorrt_fmt_headers)
+  # The library then holds fmt, under a name that cannot clash with an app's own copy.
+  target_compile_definitions(fmt::fmt INTERFACE
+    "FMT_BEGIN_NAMESPACE=namespace fmt { inline namespace tensorrt_copy {" "FMT_END_NAMESPACE=}}")
 endif()

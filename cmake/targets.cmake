@@ -21,17 +21,6 @@ function(tensorrt_precompile_headers target group)
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)
 endfunction()
 
-# Saves about 70 KB of a shared library. Linkers offer it even where glibc could not load the result.
-function(tensorrt_pack_relocations target)
-  include(CheckCXXSourceCompiles)
-  set(CMAKE_REQUIRED_LINK_OPTIONS LINKER:-z,pack-relative-relocs,--fatal-warnings)
-  check_cxx_source_compiles("#include <features.h>
-    static_assert(__GLIBC_PREREQ(2, 36)); int main() {}" TENSORRT_CAN_PACK_RELOCATIONS)
-  if(TENSORRT_CAN_PACK_RELOCATIONS)
-    target_link_options(${target} PRIVATE LINKER:-z,pack-relative-relocs)
-  endif()
-endfunction()
-
 # Compiles the sources below src/<folder>, but for the subfolders listed after WITHOUT, as a part of
 # the library. Its target is tensorrt_ and the folder's own name.
 # All but Debug builds optimise: for size, except where the time of a run goes, which is in a folder
@@ -59,6 +48,12 @@ function(tensorrt_add_folder folder)
   foreach(library IN LISTS tensorrt_libraries)
     target_sources(${library} PRIVATE $<TARGET_OBJECTS:${target}>)
   endforeach()
+endfunction()
+
+# Gives `target` the headers of a dependency, though its package may offer a library too.
+function(tensorrt_use_headers target dependency)
+  target_include_directories(${target} SYSTEM
+                             PRIVATE $<TARGET_PROPERTY:${dependency},INTERFACE_INCLUDE_DIRECTORIES>)
 endfunction()
 
 # Makes the text of SOURCES a part of tensorrt_<folder>. embed_files.cmake explains the options.

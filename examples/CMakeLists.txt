@@ -1,8 +1,7 @@
-tensorrt_require_header(STB_INCLUDE_DIR stb_image.h nothings/stb
-                        8b5f1f37b5b75829fc72d38e7b5d4bcbf8a26d55 stb)
+tensorrt_require(stb stb::stb stb_image.h)
 add_library(example_image STATIC image.cc)
 target_include_directories(example_image PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_include_directories(example_image SYSTEM PRIVATE ${STB_INCLUDE_DIR})
+tensorrt_use_headers(example_image stb::stb)
 target_compile_options(example_image PRIVATE -O1)
 
 add_executable(digits digits/digits.cc)

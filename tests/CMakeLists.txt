@@ -1,4 +1,10 @@
-tensorrt_require(GTest GTest::gmock_main google/googletest v1.14.0)
+if(NOT FETCHCONTENT_SOURCE_DIR_GTEST)
+  find_package(GTest CONFIG QUIET)
+endif()
+if(NOT TARGET GTest::gmock_main)
+  set(INSTALL_GTEST OFF)
+  tensorrt_download(GTest gtest_sources)
+endif()
 
 # What the suites share. The reference kernels do real arithmetic, so this part is optimised.
 file(GLOB_RECURSE support_sources CONFIGURE_DEPENDS support/*.cc)
@@ -8,6 +14,8 @@ target_link_libraries(tensorrt_test_support PUBLIC tensorrt_static tensorrt_inte
                                                    GTest::gmock)
 target_compile_options(tensorrt_test_support PRIVATE -O1)
 target_compile_definitions(tensorrt_test_support PUBLIC $<$<BOOL:${USE_WEBGPU}>:TENSORRT_USE_WEBGPU>)
+# The probe of the heap would not see what a DLL of the C++ library allocates.
+target_link_options(tensorrt_test_support PUBLIC $<$<BOOL:${MINGW}>:-static>)
 tensorrt_set_warnings(tensorrt_test_support)
 
 # Builds the sources in tests/<folder> as the program <folder>_test, which CTest runs as a whole
@@ -25,6 +33,7 @@ endfunction()
 tensorrt_add_suite(core)
 set_property(SOURCE core/layers_test.cc PROPERTY COMPILE_DEFINITIONS
              TENSORRT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+add_subdirectory(os)
 tensorrt_add_suite(passes)
 tensorrt_add_suite(device)
 if(USE_OPENCL)
@@ -39,12 +48,6 @@ if(USE_OPENCL)
   add_dependencies(opencl_test opencl_test_plugin)
   set_property(SOURCE opencl/lifetime_test.cc PROPERTY COMPILE_DEFINITIONS
                TENSORRT_TEST_PLUGIN="$<TARGET_FILE:opencl_test_plugin>")
-
-  # Keeps the Android-only code compiling where there is no NDK.
-  add_library(android_paths OBJECT ${PROJECT_SOURCE_DIR}/src/gpu/opencl/driver/loader.cc)
-  target_compile_options(android_paths PRIVATE -D__ANDROID__ -O0)
-  target_link_libraries(android_paths PRIVATE tensorrt_internal_headers)
-  tensorrt_set_warnings(android_paths)
 
   if(TARGET opencl_pipeline AND USE_ONNX)
     # The example's camera sees a ring and a bar in turn: a 0 and a 1.
@@ -98,6 +101,7 @@ endif()
 add_executable(cpu_worker EXCLUDE_FROM_ALL bench/cpu_worker.cc bench/multiply_add_peak.cc)
 target_include_directories(cpu_worker PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(cpu_worker PRIVATE tensorrt_static tensorrt_internal_headers)
+tensorrt_use_headers(cpu_worker hwy::hwy)
 target_compile_options(cpu_worker PRIVATE -O2)
 tensorrt_set_warnings(cpu_worker)
 

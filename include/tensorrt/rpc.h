@@ -32,7 +32,7 @@ class TENSORRT_API Client {
                         const ClientOptions& options = {});
 
   /// Speaks over pipes or a serial line, which have no key exchange. The two descriptors may be
-  /// the same. They are duplicated, so the caller may close them.
+  /// the same. They are duplicated, so the caller may close them. Throws on Windows.
   static Client Attach(int read_descriptor, int write_descriptor,
                        const ClientOptions& options = {});
 

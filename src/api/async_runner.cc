@@ -1,7 +1,5 @@
 #include "api/async_runner.h"
 
-#include <unistd.h>
-
 #include <atomic>
 #include <condition_variable>
 #include <exception>
@@ -9,6 +7,7 @@
 #include <thread>
 
 #include "base/error.h"
+#include "os/process.h"
 
 namespace tensorrt {
 
@@ -17,14 +16,14 @@ struct Completion::State {
   std::condition_variable finished;
   std::atomic<bool> done{false};
   std::exception_ptr failure;
-  pid_t process = getpid();
+  int process = os::ProcessId();
 };
 
 bool Completion::IsDone() const { return state_->done; }
 
 void Completion::Wait() const {
   if (!IsDone()) {
-    if (state_->process != getpid()) {
+    if (state_->process != os::ProcessId()) {
       Fail(ErrorCode::kUnsupported, "the run was started before a fork, and goes on in the parent");
     }
     std::unique_lock lock(state_->mutex);
@@ -39,7 +38,7 @@ struct AsyncRunner::Worker {
   std::shared_ptr<Completion::State> current;  ///< Null while idle.
   std::function<void()> job;
   bool stopping = false;
-  pid_t process = getpid();
+  int process = os::ProcessId();
   std::thread thread;
 };
 
@@ -105,7 +104,8 @@ void AsyncRunner::Serve() {
 
 // A child has neither the thread nor a usable state of its locks, so it must not even destroy them.
 void AsyncRunner::AbandonWorkerAfterFork() {
-  if (worker_ != nullptr && worker_->process != getpid()) static_cast<void>(worker_.release());
+  if (worker_ != nullptr && worker_->process != os::ProcessId())
+    static_cast<void>(worker_.release());
 }
 
 }  // namespace tensorrt

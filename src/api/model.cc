@@ -41,7 +41,9 @@ Content LoadFromTvm([[maybe_unused]] const onnx::Source& source,
   for (const auto& [name, image] : options.image_inputs) ApplyImageInput(graph, name, image);
   return {{std::move(graph)}};
 #else
-  Fail(ErrorCode::kUnsupported, "it may be from TVM, but the library was built with USE_TVM off");
+  Fail(ErrorCode::kUnsupported,
+       "it may be from TVM, but the library was built with USE_TVM off, as it always is outside "
+       "Linux and Android");
 #endif
 }
 

@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#include "os/overflow.h"
+
 namespace tensorrt {
 
 [[noreturn]] void ThrowOverflow(int64_t a, char op, int64_t b);
@@ -9,13 +11,13 @@ namespace tensorrt {
 /// For sizes that come from a file or a caller: these throw instead of wrapping around.
 inline int64_t CheckedAdd(int64_t a, int64_t b) {
   int64_t sum = 0;
-  if (__builtin_add_overflow(a, b, &sum)) ThrowOverflow(a, '+', b);
+  if (os::AddOverflows(a, b, sum)) ThrowOverflow(a, '+', b);
   return sum;
 }
 
 inline int64_t CheckedMul(int64_t a, int64_t b) {
   int64_t product = 0;
-  if (__builtin_mul_overflow(a, b, &product)) ThrowOverflow(a, '*', b);
+  if (os::MulOverflows(a, b, product)) ThrowOverflow(a, '*', b);
   return product;
 }
 

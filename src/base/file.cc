@@ -1,19 +1,13 @@
 #include "base/file.h"
 
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <atomic>
 #include <cerrno>
-#include <cstdio>
-#include <cstdlib>
-#include <memory>
 #include <system_error>
 #include <utility>
 
 #include "base/error.h"
+#include "os/file.h"
+#include "os/process.h"
 
 namespace tensorrt {
 namespace {
@@ -27,47 +21,44 @@ namespace {
 struct OpenFile {
   int descriptor;
   ~OpenFile() {
-    if (descriptor >= 0) close(descriptor);
+    if (descriptor >= 0) os::Close(descriptor);
   }
 };
 
 uint64_t SizeOfRegularFile(int descriptor, const std::string& name) {
-  struct stat status {};
-  if (fstat(descriptor, &status) != 0) FailWithErrno("read", name);
-  if (!S_ISREG(status.st_mode)) {
+  os::FileStatus status;
+  if (!os::GetStatus(descriptor, status)) FailWithErrno("read", name);
+  if (status.kind != os::FileStatus::Kind::kRegular) {
     Fail(ErrorCode::kIo, "cannot read {}: it is {}", Quoted(name),
-         S_ISDIR(status.st_mode) ? "a folder" : "not a regular file");
+         status.kind == os::FileStatus::Kind::kFolder ? "a folder" : "not a regular file");
   }
-  return status.st_size;
+  return status.bytes;
 }
 
-FileIdentity IdentityOf(const struct stat& status, std::string path = {}) {
-  return {std::move(path), status.st_dev, status.st_ino, static_cast<uint64_t>(status.st_size),
-          int64_t{status.st_mtim.tv_sec} * 1'000'000'000 + status.st_mtim.tv_nsec};
+FileIdentity IdentityOf(const os::FileStatus& status, std::string path = {}) {
+  return {std::move(path), status.device, status.inode, status.bytes, status.changed_ns};
 }
 
-size_t OffsetInPage(uint64_t position) { return position % sysconf(_SC_PAGESIZE); }
+size_t OffsetInPage(uint64_t position) { return position % os::MappingAlignment(); }
 
 }  // namespace
 
 bool FileIdentity::IsAt(const std::string& other_path) const {
-  struct stat status {};
-  if (stat(other_path.c_str(), &status) != 0) return false;
-  const FileIdentity other = IdentityOf(status);
-  return device == other.device && inode == other.inode && bytes == other.bytes &&
-         changed_ns == other.changed_ns;
+  os::FileStatus other;
+  return os::GetStatus(other_path, other) && device == other.device && inode == other.inode &&
+         bytes == other.bytes && changed_ns == other.changed_ns;
 }
 
 FileIdentity IdentifyFile(const std::string& path) {
-  struct stat status {};
-  const std::unique_ptr<char, void (*)(void*)> real(realpath(path.c_str(), nullptr), std::free);
-  if (stat(path.c_str(), &status) != 0) FailWithErrno("open", path);
-  return IdentityOf(status, real ? real.get() : path);
+  os::FileStatus status;
+  if (!os::GetStatus(path, status)) FailWithErrno("open", path);
+  const std::string real = os::RealPath(path);
+  return IdentityOf(status, real.empty() ? path : real);
 }
 
 FileIdentity IdentifyFile(int descriptor) {
-  struct stat status {};
-  if (fstat(descriptor, &status) != 0)
+  os::FileStatus status;
+  if (!os::GetStatus(descriptor, status))
     FailWithErrno("read", fmt::format("descriptor {}", descriptor));
   return IdentityOf(status);
 }
@@ -80,20 +71,35 @@ std::vector<std::string> PathsOf(const FileList& files) {
   return paths;
 }
 
+std::string FolderOf(const std::string& path) {
+  return path.substr(0, path.find_last_of(os::kSeparators) + 1);
+}
+
+bool StaysBelow(std::string_view path) {
+  constexpr size_t kNone = std::string_view::npos;
+  const bool names_drive = os::kSystem == os::System::kWindows && path.find(':') != kNone;
+  if (names_drive || path.find_first_of(os::kSeparators) == 0 || path.find('\0') != kNone)
+    return false;
+  for (size_t end = 0; end != kNone; path.remove_prefix(end + 1)) {
+    end = path.find_first_of(os::kSeparators);
+    if (path.substr(0, end) == "..") return false;
+  }
+  return true;
+}
+
 InputFile::InputFile(std::string path) : path_(std::move(path)) {
-  // Without O_NONBLOCK, opening a named pipe would wait for a writer.
-  OpenFile file{open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
+  OpenFile file{os::OpenToRead(path_)};
   if (file.descriptor < 0) FailWithErrno("open", path_);
   size_ = SizeOfRegularFile(file.descriptor, path_);
   descriptor_ = std::exchange(file.descriptor, -1);
 }
 
-InputFile::~InputFile() { close(descriptor_); }
+InputFile::~InputFile() { os::Close(descriptor_); }
 
 void InputFile::Read(uint64_t offset, void* data, size_t bytes) const {
   for (size_t done = 0; done < bytes;) {
-    const ssize_t count = pread(descriptor_, static_cast<std::byte*>(data) + done, bytes - done,
-                                static_cast<off_t>(offset + done));
+    const int64_t count =
+        os::ReadAt(descriptor_, offset + done, static_cast<std::byte*>(data) + done, bytes - done);
     if (count < 0 && errno == EINTR) continue;
     if (count < 0) FailWithErrno("read", path_);
     if (count == 0) Fail(ErrorCode::kInvalidModel, "{} is cut short", Quoted(path_));
@@ -123,15 +129,14 @@ void MappedFile::Map(int descriptor, uint64_t offset, uint64_t bytes, const std:
     Fail(ErrorCode::kLimitExceeded, "{} is larger than the address space", Quoted(name));
   }
   size_ = static_cast<size_t>(bytes);
-  void* pages = mmap(nullptr, size_ + slack, PROT_READ, MAP_PRIVATE, descriptor,
-                     static_cast<off_t>(offset - slack));
-  if (pages == MAP_FAILED) FailWithErrno("map", name);
+  const void* pages = os::Map(descriptor, offset - slack, size_ + slack);
+  if (pages == nullptr) FailWithErrno("map", name);
   data_ = static_cast<const std::byte*>(pages) + slack;
 }
 
 MappedFile::~MappedFile() {
   const size_t slack = OffsetInPage(reinterpret_cast<uintptr_t>(data_));
-  if (data_ != nullptr) munmap(const_cast<std::byte*>(data_) - slack, size_ + slack);
+  if (data_ != nullptr) os::Unmap(data_ - slack, size_ + slack);
 }
 
 void MappedFile::Evict(std::span<const std::byte> part) const {
@@ -140,27 +145,27 @@ void MappedFile::Evict(std::span<const std::byte> part) const {
   // Advising any other memory like this would wipe it.
   if (part.empty() || begin < base || begin + part.size() > base + size_) return;
   const size_t slack = OffsetInPage(begin);
-  madvise(const_cast<std::byte*>(part.data()) - slack, part.size() + slack, MADV_DONTNEED);
+  os::Evict(part.data() - slack, part.size() + slack);
 }
 
 AtomicFileWriter::AtomicFileWriter(std::string path) : path_(std::move(path)) {
   static std::atomic<uint64_t> serial{0};
   do {
-    temporary_path_ = fmt::format("{}.{}-{}.part", path_, getpid(), serial++);
-    descriptor_ = open(temporary_path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    temporary_path_ = fmt::format("{}.{}-{}.part", path_, os::ProcessId(), serial++);
+    descriptor_ = os::CreateToWrite(temporary_path_);
   } while (descriptor_ < 0 && errno == EEXIST);
   if (descriptor_ < 0) FailWithErrno("write", path_);
 }
 
 AtomicFileWriter::~AtomicFileWriter() {
-  if (descriptor_ >= 0) close(descriptor_);
-  if (!temporary_path_.empty()) unlink(temporary_path_.c_str());
+  if (descriptor_ >= 0) os::Close(descriptor_);
+  if (!temporary_path_.empty()) os::Remove(temporary_path_);
 }
 
 void AtomicFileWriter::Write(const void* data, size_t bytes) {
   const auto* next = static_cast<const std::byte*>(data);
   while (bytes > 0) {
-    const ssize_t written = write(descriptor_, next, bytes);
+    const int64_t written = os::Write(descriptor_, next, bytes);
     if (written < 0 && errno == EINTR) continue;
     if (written < 0) FailWithErrno("write", path_);
     next += written;
@@ -169,14 +174,14 @@ void AtomicFileWriter::Write(const void* data, size_t bytes) {
 }
 
 void AtomicFileWriter::Close() {
-  if (fsync(descriptor_) != 0 || close(std::exchange(descriptor_, -1)) != 0) {
+  if (!os::Sync(descriptor_) || !os::Close(std::exchange(descriptor_, -1))) {
     FailWithErrno("write", path_);
   }
 }
 
 void AtomicFileWriter::Commit() {
   if (descriptor_ >= 0) Close();
-  if (std::rename(temporary_path_.c_str(), path_.c_str()) != 0) FailWithErrno("write", path_);
+  if (!os::Rename(temporary_path_, path_)) FailWithErrno("write", path_);
   temporary_path_.clear();
 }
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace tensorrt {
@@ -26,6 +27,12 @@ FileIdentity IdentifyFile(const std::string& path);
 FileIdentity IdentifyFile(int descriptor);
 
 std::vector<std::string> PathsOf(const FileList& files);
+
+/// Up to and with the last separator, and so empty for a bare name.
+std::string FolderOf(const std::string& path);
+
+/// Whether `path`, links aside, names something inside the folder that it is relative to.
+bool StaysBelow(std::string_view path);
 
 /// A regular file, read at any offset.
 class InputFile {

@@ -258,14 +258,15 @@ void AddCommands(CLI::App& app, Arguments& arguments) {
 
 }  // namespace
 
-std::optional<Arguments> ParseArguments(int argc, const char* const* argv) {
+std::optional<Arguments> ParseArguments(const std::vector<std::string>& words) {
   Arguments arguments;
   CLI::App app("Runs ONNX models on the CPU, OpenCL and WebGPU.", "tensorrt");
   app.set_version_flag("--version", VersionText(), "Show the version and the build options");
   app.require_subcommand(0, 1);
   AddCommands(app, arguments);
   try {
-    app.parse(argc, argv);
+    // CLI11 takes them last first, without the program's name.
+    app.parse(std::vector<std::string>(words.rbegin(), words.rend() - (words.empty() ? 0 : 1)));
   } catch (const CLI::Success& request) {
     app.exit(request);
     return std::nullopt;

@@ -55,6 +55,6 @@ struct Arguments {
 };
 
 /// Returns nothing once it has answered --help or --version. Throws `UsageError`.
-std::optional<Arguments> ParseArguments(int argc, const char* const* argv);
+std::optional<Arguments> ParseArguments(const std::vector<std::string>& words);
 
 }  // namespace tensorrt::cli

@@ -11,6 +11,7 @@
 #include "cli/json.h"
 #include "cli/text.h"
 #include "cli/timed_run.h"
+#include "os/path.h"
 
 namespace tensorrt::cli {
 namespace {
@@ -75,7 +76,7 @@ void WriteTrace(const std::string& path, const std::vector<KernelTiming>& timing
                       {"pid", 1},
                       {"tid", 1}});
   }
-  std::ofstream file(path);
+  std::ofstream file(os::ToPath(path), std::ios::binary);
   file << JsonText({{"traceEvents", std::move(events)}}) << std::flush;
   if (!file) throw std::runtime_error(fmt::format("cannot write the trace '{}'", path));
 }

@@ -6,6 +6,7 @@
 #include "cli/commands.h"
 #include "cli/json.h"
 #include "cli/text.h"
+#include "os/path.h"
 
 namespace tensorrt::cli {
 
@@ -16,7 +17,7 @@ void Compile(const Arguments& arguments) {
   } else {
     model.SavePlan(arguments.plan);
   }
-  const uint64_t bytes = std::filesystem::file_size(arguments.plan);
+  const uint64_t bytes = std::filesystem::file_size(os::ToPath(arguments.plan));
   const std::string device = arguments.names_device ? DeviceText(arguments.executor.device) : "";
   if (arguments.json) {
     fmt::print("{}",

@@ -11,6 +11,7 @@
 #include <random>
 
 #include "cli/text.h"
+#include "os/path.h"
 
 namespace tensorrt::cli {
 namespace {
@@ -32,7 +33,8 @@ size_t FindNamed(const std::vector<TensorInfo>& infos, const std::string& specif
 void RejectIfNamed(const std::vector<TensorInfo>& infos, const std::string& specification) {
   const size_t equals = specification.find('=');
   std::error_code ignored;
-  if (equals == std::string::npos || std::filesystem::exists(specification, ignored)) return;
+  if (equals == std::string::npos || std::filesystem::exists(os::ToPath(specification), ignored))
+    return;
   std::string names;
   for (const TensorInfo& info : infos) names += (names.empty() ? "'" : ", '") + info.name + "'";
   Reject(fmt::format("the model has no input '{}'; its inputs are {}",

@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/text.h"
 #include "cli/timed_run.h"
+#include "os/path.h"
 
 namespace tensorrt::cli {
 
@@ -20,7 +21,7 @@ void Job::RequireNoInput(const std::string& path,
   for (const auto* files : {&files_, &input_files}) {
     for (const std::string& file : *files) {
       std::error_code missing;
-      if (!std::filesystem::equivalent(file, path, missing)) continue;
+      if (!std::filesystem::equivalent(os::ToPath(file), os::ToPath(path), missing)) continue;
       throw std::runtime_error(Printable(
           "writing '" + path + "' would replace an input of this command; choose another path"));
     }

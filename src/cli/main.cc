@@ -5,11 +5,13 @@
 
 #include "cli/arguments.h"
 #include "cli/progress.h"
+#include "os/command.h"
 
 int main(int argc, char** argv) {
   using namespace tensorrt::cli;
   try {
-    if (std::optional<Arguments> arguments = ParseArguments(argc, argv)) {
+    const std::vector<std::string> words = tensorrt::os::StartCommand(argc, argv);
+    if (std::optional<Arguments> arguments = ParseArguments(words)) {
       arguments->executor.progress = ShowProgress;
       if (!arguments->weights.empty()) {
         arguments->load.weights =

@@ -1,9 +1,10 @@
 #include "cli/progress.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <chrono>
+
+#include "os/command.h"
 
 namespace tensorrt::cli {
 namespace {
@@ -23,7 +24,7 @@ bool ShowProgress(std::string_view stage, uint64_t done, uint64_t total) {
     ClearProgress();
   } else if (Clock::now() - last_shown >= kInterval) {
     last_shown = Clock::now();
-    line_is_shown = isatty(STDERR_FILENO) != 0;
+    line_is_shown = os::ErrorsGoToTerminal();
     if (line_is_shown) fmt::print(stderr, "\r\x1b[K{}: {}%", stage, 100 * done / total);
   }
   return true;

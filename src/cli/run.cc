@@ -8,6 +8,7 @@
 #include "cli/job.h"
 #include "cli/json.h"
 #include "cli/text.h"
+#include "os/path.h"
 
 namespace tensorrt::cli {
 
@@ -33,15 +34,15 @@ void Run(const Arguments& arguments) {
   }
   const RunResult result = job->Run(inputs);
 
-  const std::filesystem::path folder = arguments.output_dir;
-  const auto path_of = [&](size_t output) -> std::string {
-    return folder / fmt::format("output_{}.npy", output);
+  const std::filesystem::path folder = os::ToPath(arguments.output_dir);
+  const auto path_of = [&](size_t output) {
+    return os::ToText(folder / fmt::format("output_{}.npy", output));
   };
   std::error_code error;
   std::filesystem::create_directories(folder, error);
   if (error) {
     throw std::runtime_error(
-        fmt::format("cannot create the folder '{}': {}", folder.string(), error.message()));
+        fmt::format("cannot create the folder '{}': {}", arguments.output_dir, error.message()));
   }
   for (size_t i = 0; i < result.outputs.size(); ++i) job->RequireNoInput(path_of(i), input_files);
 

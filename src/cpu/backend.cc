@@ -6,9 +6,9 @@
 #include "cpu/convolution/expanded_depthwise.h"
 #include "cpu/kernels.h"
 #include "cpu/matmul/products.h"
-#include "cpu/threads/cpu_count.h"
 #include "cpu/threads/thread_pool.h"
 #include "device/dltensor.h"
+#include "os/process.h"
 
 namespace tensorrt::cpu {
 namespace {
@@ -67,7 +67,7 @@ std::shared_ptr<Backend> CreateBackend(const ExecutorOptions& options, Target ta
     Fail(ErrorCode::kInvalidArgument, "threads must be from 0 to {}, but is {}", kMaxThreads,
          options.threads);
   }
-  const int threads = options.threads > 0 ? options.threads : AvailableCpus();
+  const int threads = options.threads > 0 ? options.threads : os::AvailableCpus();
   return std::make_shared<CpuBackend>(threads, options.parallel_for, target);
 }
 

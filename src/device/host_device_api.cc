@@ -1,29 +1,19 @@
 #include "device/host_device_api.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <atomic>
 #include <bit>
-#include <cstdio>
-#include <cstdlib>
-#include <cstring>
-#include <memory>
 #include <new>
+#include <thread>
 #include <vector>
 
 #include "base/error.h"
 #include "device/dltensor.h"
+#include "os/memory.h"
+#include "os/processor.h"
 
 namespace tensorrt {
 namespace {
-
-#if defined(__linux__) && defined(MADV_HUGEPAGE)
-#define TENSORRT_HAS_HUGE_PAGES 1
-#else
-#define TENSORRT_HAS_HUGE_PAGES 0
-#endif
 
 constexpr size_t kHugePageBytes = size_t{2} << 20;
 
@@ -33,23 +23,6 @@ struct Header {
   size_t bytes;
 };
 
-// Huge pages save most of the page faults of a load, and the TLB misses of streaming weights.
-void AdviseHugePages([[maybe_unused]] void* data, [[maybe_unused]] size_t bytes) {
-#if TENSORRT_HAS_HUGE_PAGES
-  madvise(data, bytes / kHugePageBytes * kHugePageBytes, MADV_HUGEPAGE);
-#endif
-}
-
-std::string CpuInfoField(std::string_view key) {
-  const std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen("/proc/cpuinfo", "re"), std::fclose);
-  for (char text[256]; file && std::fgets(text, sizeof text, file.get()) != nullptr;) {
-    const std::string line(text, std::strcspn(text, "\n"));
-    const size_t colon = line.find(": ");
-    if (line.starts_with(key) && colon != std::string::npos) return line.substr(colon + 2);
-  }
-  return {};
-}
-
 // The heap is the pool, so nothing is kept for reuse here.
 class HostDevice final : public DeviceAPI {
  public:
@@ -57,13 +30,12 @@ class HostDevice final : public DeviceAPI {
 
   DeviceAttributes GetAttributes(DLDevice) override {
     DeviceAttributes attributes;
-    attributes.name = CpuInfoField("model name");
+    attributes.name = os::ProcessorName();
     if (attributes.name.empty()) attributes.name = "CPU";
-    attributes.vendor = CpuInfoField("vendor_id");
+    attributes.vendor = os::ProcessorVendor();
     attributes.unified_memory = true;
-    attributes.compute_units = static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN));
-    attributes.memory_bytes =
-        static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
+    attributes.compute_units = static_cast<int>(std::thread::hardware_concurrency());
+    attributes.memory_bytes = os::MemoryBytes();
     attributes.max_allocation_bytes = attributes.memory_bytes;
     return attributes;
   }
@@ -72,7 +44,8 @@ class HostDevice final : public DeviceAPI {
     if (alignment != 0 && !std::has_single_bit(alignment)) {
       Fail(ErrorCode::kInvalidArgument, "the alignment {} is not a power of two", alignment);
     }
-    const bool huge = TENSORRT_HAS_HUGE_PAGES && bytes >= kHugePageBytes;
+    // Huge pages save most of the page faults of a load, and the TLB misses of streaming weights.
+    const bool huge = os::kHasHugePages && bytes >= kHugePageBytes;
     alignment = std::max<size_t>(alignment, huge ? kHugePageBytes : 64);
     const size_t slack = sizeof(Header) + alignment;
     void* block = bytes < PTRDIFF_MAX - slack ? operator new(bytes + slack, std::nothrow) : nullptr;
@@ -82,7 +55,7 @@ class HostDevice final : public DeviceAPI {
     std::byte* data = static_cast<std::byte*>(block) + sizeof(Header);
     data += -reinterpret_cast<uintptr_t>(data) & (alignment - 1);
     new (data - sizeof(Header)) Header{block, bytes};
-    if (huge) AdviseHugePages(data, bytes);
+    if (huge) os::AdviseHugePages(data, bytes / kHugePageBytes * kHugePageBytes);
 
     ++allocations_;
     const uint64_t live = live_bytes_ += bytes;

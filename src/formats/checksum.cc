@@ -80,6 +80,13 @@ void Md5::Add(std::span<const std::byte> bytes) {
   }
 }
 
+bool Md5::FinishesAs(std::string digits) {
+  for (char& digit : digits) {
+    if (digit >= 'A' && digit <= 'F') digit += 'a' - 'A';
+  }
+  return Finish() == digits;
+}
+
 std::string Md5::Finish() {
   static constexpr std::byte kPadding[64] = {std::byte{0x80}};
   const uint64_t bits = length_ * 8;

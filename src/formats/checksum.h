@@ -29,6 +29,9 @@ class Md5 {
   /// In lower-case hexadecimal. Nothing can be added afterwards.
   std::string Finish();
 
+  /// Whether `Finish` gives these digits, in either case.
+  bool FinishesAs(std::string digits);
+
  private:
   void Mix(const std::byte* block);
 

@@ -1,7 +1,5 @@
 #include "formats/weight_reader.h"
 
-#include <strings.h>
-#include <sys/stat.h>
 #include <tensorrt/data_type.h>
 
 #include <algorithm>
@@ -20,6 +18,7 @@
 #include "formats/params.h"
 #include "formats/weight_json.h"
 #include "formats/weight_records.h"
+#include "os/file.h"
 
 namespace tensorrt::weights {
 namespace {
@@ -37,10 +36,10 @@ std::string ReadText(const InputFile& file, uint64_t offset, uint64_t bytes) {
 }
 
 std::string IndexIfFolder(const std::string& path) {
-  struct stat status {};
-  if (stat(path.c_str(), &status) != 0 || !S_ISDIR(status.st_mode)) return path;
+  os::FileStatus status;
+  if (!os::GetStatus(path, status) || status.kind != os::FileStatus::Kind::kFolder) return path;
   for (const char* name : {kCacheIndexNames[0], kCacheIndexNames[1], kSafetensorsIndexName}) {
-    if (stat((path + name).c_str(), &status) == 0) return path + name;
+    if (os::GetStatus(path + name, status)) return path + name;
   }
   Fail(ErrorCode::kNotFound,
        "the folder has no tensor-cache.json, ndarray-cache.json or model.safetensors.index.json");
@@ -94,7 +93,7 @@ std::vector<Shard> ParseCache(const InputFile& file, const std::string& path) {
   std::vector<Shard> shards = ParseCacheIndex(ReadText(file, 0, file.Size()));
   for (Shard& shard : shards) {
     CheckShardPath(shard.path);
-    shard.path.insert(0, path.substr(0, path.rfind('/') + 1));
+    shard.path.insert(0, FolderOf(path));
     if (shard.bytes < 0) ReadHeaderOf(shard);
   }
   return shards;
@@ -162,7 +161,7 @@ class Reader {
       }
     }
     Skip(file, end, shard.bytes);
-    if (md5_ && strcasecmp(md5_->Finish().c_str(), shard.md5.c_str()) != 0) {
+    if (md5_ && !md5_->FinishesAs(shard.md5)) {
       Fail(ErrorCode::kInvalidModel, "the shard {} is damaged: its checksum differs",
            Quoted(shard.path));
     }

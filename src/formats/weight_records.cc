@@ -6,6 +6,7 @@
 
 #include "base/arithmetic.h"
 #include "base/error.h"
+#include "base/file.h"
 
 namespace tensorrt::weights {
 namespace {
@@ -40,8 +41,7 @@ void WidenSecondHalf(std::span<std::byte> bytes) {
 }  // namespace
 
 void CheckShardPath(const std::string& path) {
-  if (path.starts_with('/') || ("/" + path + "/").find("/../") != std::string::npos ||
-      path.find('\0') != std::string::npos) {
+  if (!StaysBelow(path)) {
     Fail(ErrorCode::kInvalidModel, "the shard {} is outside the index's folder", Quoted(path));
   }
 }
@@ -58,7 +58,7 @@ void CheckRecords(std::span<const Shard> shards) {
   std::set<std::string_view> files;
   for (const Shard& shard : shards) {
     // Shards with equal content may be links to one file, so only the names must differ.
-    if (!files.insert(std::string_view(shard.path).substr(shard.path.rfind('/') + 1)).second) {
+    if (!files.insert(std::string_view(shard.path).substr(FolderOf(shard.path).size())).second) {
       Fail(ErrorCode::kInvalidModel, "two shards have the file name of {}", Quoted(shard.path));
     }
     int64_t start = 0;

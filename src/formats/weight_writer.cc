@@ -1,8 +1,5 @@
 #include "formats/weight_writer.h"
 
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <bit>
 #include <list>
 
@@ -15,6 +12,7 @@
 #include "formats/chunks.h"
 #include "formats/params.h"
 #include "formats/weight_json.h"
+#include "os/file.h"
 
 namespace tensorrt::weights {
 namespace {
@@ -103,7 +101,7 @@ void WriteCache(const std::string& folder, const Arrays& arrays, bool narrows) {
     shard.bytes += record.bytes;
     shard.records.push_back(std::move(record));
   }
-  mkdir(folder.c_str(), 0777);  // If it matters that this fails, the next line says why.
+  os::MakeFolder(folder);  // If it matters that this fails, the next line says why.
   AtomicFileWriter index(folder + kCacheIndexNames[0]);
   std::list<AtomicFileWriter> files;
   for (Shard& shard : shards) {
@@ -117,7 +115,7 @@ void WriteCache(const std::string& folder, const Arrays& arrays, bool narrows) {
   index.Close();
 
   // An old cache is whole until here, and its index must never meet the new shards.
-  for (const char* name : kCacheIndexNames) unlink((folder + name).c_str());
+  for (const char* name : kCacheIndexNames) os::Remove(folder + name);
   for (AtomicFileWriter& file : files) file.Commit();
   index.Commit();
 }

@@ -1,36 +1,18 @@
 #include "onnx/external_data.h"
 
-#include <cstdlib>
-
 #include "base/error.h"
 #include "base/foreign_file.h"
 #include "device/dltensor.h"
 #include "device/host_array.h"
+#include "os/file.h"
 
 namespace tensorrt::onnx {
 namespace {
 
-// Without links; empty if there is no such file.
-std::string RealPath(const std::string& path) {
-  const std::unique_ptr<char, void (*)(void*)> real(realpath(path.c_str(), nullptr), std::free);
-  return real ? real.get() : "";
-}
-
-// With its final slash.
-std::string FolderOf(const std::string& path) {
-  const size_t slash = path.rfind('/');
-  return slash == std::string::npos ? "./" : path.substr(0, slash + 1);
-}
-
 bool IsInside(const std::string& real_path, const std::string& folder) {
-  const std::string real_folder = RealPath(folder);
+  const std::string real_folder = os::RealPath(folder + ".");
   if (real_folder.empty()) return false;
-  return real_path.starts_with(real_folder == "/" ? real_folder : real_folder + "/");
-}
-
-bool StaysBelow(std::string_view location) {
-  return !location.empty() && location[0] != '/' && location.find('\0') == std::string::npos &&
-         ("/" + std::string(location) + "/").find("/../") == std::string::npos;
+  return real_path.starts_with(real_folder.ends_with('/') ? real_folder : real_folder + "/");
 }
 
 }  // namespace
@@ -41,12 +23,12 @@ std::string ExternalData::Resolve(std::string_view location) const {
          "its data is in the file {}, so the model must be loaded by path, or be given that file",
          Quoted(location));
   }
-  if (StaysBelow(location)) {
+  if (!location.empty() && StaysBelow(location)) {
     const std::string folder = FolderOf(model_path_);
-    const std::string real_model = RealPath(model_path_);
+    const std::string real_model = os::RealPath(model_path_);
     const std::string target_folder = real_model.empty() ? folder : FolderOf(real_model);
-    std::string path = RealPath(folder + std::string(location));
-    if (path.empty()) path = RealPath(target_folder + std::string(location));
+    std::string path = os::RealPath(folder + std::string(location));
+    if (path.empty()) path = os::RealPath(target_folder + std::string(location));
     if (path.empty()) {
       Fail(ErrorCode::kNotFound, "the external data file {} is missing from the model's folder",
            Quoted(location));
@@ -60,7 +42,7 @@ std::string ExternalData::Resolve(std::string_view location) const {
 NDArray ExternalData::Supplied(std::string_view location) {
   if (!source_) return {};
   if (const auto found = supplied_.find(location); found != supplied_.end()) return found->second;
-  if (!StaysBelow(location)) {
+  if (location.empty() || !StaysBelow(location)) {
     Fail(ErrorCode::kInvalidModel, "the external data file {} is outside the model's folder",
          Quoted(location));
   }

@@ -13,21 +13,15 @@ nanobind_add_module(tensorrt_python NB_SUPPRESS_WARNINGS NB_DOMAIN tensor_runtim
 target_include_directories(tensorrt_python PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(tensorrt_python PRIVATE tensorrt_static)
 # The library's symbols stay private, so that a process may also load another libtensorrt.
-target_link_options(tensorrt_python PRIVATE LINKER:--exclude-libs,ALL)
+target_link_options(tensorrt_python PRIVATE $<$<PLATFORM_ID:Linux,Android>:LINKER:--exclude-libs,ALL>)
 tensorrt_set_warnings(tensorrt_python)
 
 set(package ${PROJECT_BINARY_DIR}/python/tensor_runtime)
-set_target_properties(tensorrt_python PROPERTIES OUTPUT_NAME _native INSTALL_RPATH $ORIGIN
+set_target_properties(tensorrt_python PROPERTIES OUTPUT_NAME _native
                                                  LIBRARY_OUTPUT_DIRECTORY ${package})
 
 if(SKBUILD)
   install(TARGETS tensorrt_python DESTINATION tensor_runtime COMPONENT python)
-  # Most systems offer fmt as a shared library only, and the user's may not have it at all.
-  get_target_property(fmt_type fmt::fmt TYPE)
-  if(fmt_type STREQUAL "SHARED_LIBRARY")
-    install(FILES $<TARGET_FILE:fmt::fmt> RENAME $<TARGET_SONAME_FILE_NAME:fmt::fmt>
-            DESTINATION tensor_runtime COMPONENT python)
-  endif()
 else()
   file(MAKE_DIRECTORY ${package})
   file(GLOB files CONFIGURE_DEPENDS tensor_runtime/*.py* tensor_runtime/py.typed)

@@ -1,6 +1,7 @@
 #include "python/binding.h"
 
-#include <unistd.h>
+#include <chrono>
+#include <thread>
 
 namespace tensorrt::python {
 namespace {
@@ -10,7 +11,7 @@ namespace {
 [[gnu::noinline]] void TakeGilOrSleep(PyThreadState* state) {
   struct Sleeper {
     ~Sleeper() {
-      while (unwinding) pause();
+      while (unwinding) std::this_thread::sleep_for(std::chrono::hours(1));
     }
     bool unwinding = true;
   } sleeper;

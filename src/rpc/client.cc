@@ -1,4 +1,3 @@
-#include <fcntl.h>
 #include <tensorrt/rpc.h>
 
 #include <algorithm>
@@ -19,9 +18,9 @@ using Session = std::shared_ptr<Connection>;
 // A `Module` shows nothing but functions, so under this name a remote one tells what it stands for.
 constexpr std::string_view kRemoteObjectFunction = "__remote_object";
 
-Descriptor Duplicate(int descriptor) {
-  Descriptor copy(fcntl(descriptor, F_DUPFD_CLOEXEC, 0));
-  if (copy.Get() < 0) FailWithErrno(fmt::format("use descriptor {}", descriptor));
+Descriptor CopyOf(int descriptor) {
+  Descriptor copy = os::Duplicate(descriptor);
+  if (!copy.IsValid()) FailOnSocket(fmt::format("use descriptor {}", descriptor));
   return copy;
 }
 
@@ -119,10 +118,9 @@ Client::Client(std::shared_ptr<Connection> connection) : connection_(std::move(c
 Client Client::Connect(const std::string& host, int port, const std::string& key,
                        const ClientOptions& options) {
   CheckKey(key);
-  Descriptor input = ConnectTo(host, port, options.timeout_seconds);
-  Descriptor output = Duplicate(input.Get());
+  Descriptor socket = ConnectTo(host, port, options.timeout_seconds);
   try {
-    auto connection = std::make_shared<Connection>(std::move(input), std::move(output), options);
+    auto connection = std::make_shared<Connection>(std::move(socket), Descriptor(), options);
     connection->ShowKey(key);
     return Client(std::move(connection));
   } catch (const std::exception&) {
@@ -131,8 +129,8 @@ Client Client::Connect(const std::string& host, int port, const std::string& key
 }
 
 Client Client::Attach(int read_descriptor, int write_descriptor, const ClientOptions& options) {
-  return Client(std::make_shared<Connection>(Duplicate(read_descriptor),
-                                             Duplicate(write_descriptor), options));
+  return Client(
+      std::make_shared<Connection>(CopyOf(read_descriptor), CopyOf(write_descriptor), options));
 }
 
 DLDevice Client::Device(DLDevice on_server) const {

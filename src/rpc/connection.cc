@@ -22,7 +22,8 @@ Connection::Connection(Descriptor input, Descriptor output, const ClientOptions&
     : input_(std::move(input)),
       output_(std::move(output)),
       options_(options),
-      channel_(input_.Get(), output_.Get(), options.timeout_seconds) {}
+      channel_(input_.Get(), (output_.IsValid() ? output_ : input_).Get(),
+               options.timeout_seconds) {}
 
 Connection::~Connection() {
   try {

@@ -15,6 +15,7 @@ class RemoteDevices;
 /// The client's end of a session: requests and their replies, one at a time. Thread-safe.
 class Connection {
  public:
+  /// Without a valid `output`, it also writes to `input`.
   Connection(Descriptor input, Descriptor output, const ClientOptions& options);
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;

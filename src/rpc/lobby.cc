@@ -1,10 +1,8 @@
 #include "rpc/lobby.h"
 
-#include <poll.h>
-#include <sys/socket.h>
-
-#include <cerrno>
+#include <chrono>
 #include <cstring>
+#include <thread>
 
 #include "base/decimal.h"
 #include "base/error.h"
@@ -25,7 +23,7 @@ bool IsSameSecret(std::string_view given, std::string_view secret) {
 
 // A new connection has room for so few bytes. If it has failed, its session finds that out.
 void Tell(const Guest& guest, const void* data, size_t bytes) {
-  send(guest.socket.Get(), data, bytes, MSG_NOSIGNAL);
+  os::Send(guest.socket.Get(), data, bytes);
 }
 
 }  // namespace
@@ -35,21 +33,17 @@ Lobby::Lobby(const ServerOptions& options) : options_(options) {
   listener_ = ListenOn(options.host, options.port);
 }
 
-int Lobby::Port() const { return LocalPort(listener_.Get()); }
+int Lobby::Port() const { return os::LocalPort(listener_.Get()); }
 
 std::optional<Guest> Lobby::NextGuest(int stop) {
   while (true) {
-    pollfd watched[2 + kMaxArrivals] = {{stop, POLLIN, 0}, {listener_.Get(), POLLIN, 0}};
+    os::Watch watches[2 + kMaxArrivals] = {{stop}, {listener_.Get()}};
     size_t count = 2;
-    for (const Arrival& arrival : arrivals_) {
-      watched[count++] = {arrival.guest.socket.Get(), POLLIN, 0};
-    }
+    for (const Arrival& arrival : arrivals_) watches[count++] = {arrival.guest.socket.Get()};
     const double seconds = arrivals_.empty() ? kForever : arrivals_[0].turned_away_at - Now();
-    if (poll(watched, count, PollMilliseconds(seconds)) < 0 && errno != EINTR) {
-      FailWithErrno("wait for clients");
-    }
-    if (watched[0].revents != 0) return std::nullopt;
-    if (watched[1].revents != 0) TakeArrival();
+    if (!os::Wait(watches, seconds)) FailOnSocket("wait for clients");
+    if (watches[0].is_ready) return std::nullopt;
+    if (watches[1].is_ready) TakeArrival();
     for (auto arrival = arrivals_.begin(); arrival != arrivals_.end();) {
       const Verdict verdict = Hear(*arrival);
       if (verdict == Verdict::kWaiting) {
@@ -64,17 +58,18 @@ std::optional<Guest> Lobby::NextGuest(int stop) {
 }
 
 void Lobby::TakeArrival() {
-  Descriptor socket = Accept(listener_.Get());
-  if (socket.Get() < 0) {
+  Descriptor socket = os::Accept(listener_.Get());
+  if (!socket.IsValid()) {
     // Without a pause, a lack of descriptors would make the caller spin.
-    if (errno != EAGAIN) poll(nullptr, 0, /*timeout=*/10);
+    if (!os::ShouldRetry()) std::this_thread::sleep_for(std::chrono::milliseconds(10));
     return;
   }
   if (arrivals_.size() == kMaxArrivals) {
     Refuse(arrivals_[0], "too many connections have yet to show a key");
     arrivals_.erase(arrivals_.begin());
   }
-  std::string name = PeerName(socket.Get());
+  std::string name = os::PeerName(socket.Get());
+  if (name.empty()) name = "a client";
   arrivals_.push_back(
       {{std::move(socket), std::move(name), kForever}, Now() + LimitOf(options_.timeout_seconds)});
 }
@@ -91,10 +86,10 @@ Lobby::Verdict Lobby::Hear(Arrival& arrival) {
     const size_t missing = sizeof header + header.text_bytes - greeting.size();
     if (missing == 0) return Judge(arrival, std::string_view(greeting).substr(sizeof header));
     char bytes[kMaxGreetingBytes];
-    const ssize_t count = recv(arrival.guest.socket.Get(), bytes, missing, 0);
+    const int64_t count = os::Receive(arrival.guest.socket.Get(), bytes, missing);
     if (count > 0) {
       greeting.append(bytes, count);
-    } else if (count == 0 || errno != EAGAIN) {
+    } else if (count == 0 || !os::ShouldRetry()) {
       return Refuse(arrival, "it left without showing a key");
     } else {
       return Now() < arrival.turned_away_at ? Verdict::kWaiting

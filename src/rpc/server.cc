@@ -1,6 +1,4 @@
-#include <fcntl.h>
 #include <tensorrt/rpc.h>
-#include <unistd.h>
 
 #include <cerrno>
 
@@ -14,10 +12,7 @@ struct Server::Impl {
   explicit Impl(ServerOptions new_options) : options(std::move(new_options)), lobby(options) {
     // Better to find out now than with the first client.
     const UploadFolder trial(options.work_dir, 0);
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) != 0) FailWithErrno("create a pipe");
-    stopped = Descriptor(ends[0]);
-    stopper = Descriptor(ends[1]);
+    if (!os::MakePair(stopped, stopper)) FailOnSocket("create a pipe");
   }
 
   void Log(const Guest& guest, std::string_view event, std::string_view reason = {}) const {
@@ -64,7 +59,7 @@ void Server::Serve() {
 void Server::Stop() noexcept {
   const int interrupted_errno = errno;
   // It fails only if the pipe is full of earlier requests.
-  [[maybe_unused]] const ssize_t written = write(impl_->stopper.Get(), "", 1);
+  os::Send(impl_->stopper.Get(), "", 1);
   errno = interrupted_errno;
 }
 

@@ -3,7 +3,8 @@
 #include <cstddef>
 #include <limits>
 #include <string_view>
-#include <utility>
+
+#include "os/socket.h"
 
 namespace tensorrt::rpc {
 
@@ -15,28 +16,10 @@ inline double LimitOf(double seconds) { return seconds > 0 ? seconds : kForever;
 /// Seconds on the steady clock.
 double Now();
 
-/// As the timeout of `poll`: rounded up, and -1 for `kForever`.
-int PollMilliseconds(double seconds);
+/// Throws "cannot <action>: <why the last call of os/socket.h failed>".
+[[noreturn]] void FailOnSocket(std::string_view action);
 
-/// Throws "cannot <action>: <what errno says>".
-[[noreturn]] void FailWithErrno(std::string_view action);
-
-/// Owns a file descriptor.
-class Descriptor {
- public:
-  explicit Descriptor(int descriptor = -1) : descriptor_(descriptor) {}
-  Descriptor(Descriptor&& other) noexcept : descriptor_(std::exchange(other.descriptor_, -1)) {}
-  Descriptor& operator=(Descriptor&& other) noexcept {
-    std::swap(descriptor_, other.descriptor_);
-    return *this;
-  }
-  ~Descriptor();
-
-  int Get() const { return descriptor_; }
-
- private:
-  int descriptor_;
-};
+using os::Descriptor;
 
 /// Bytes to and from a peer, over a socket, pipes or a serial line. It borrows the descriptors.
 /// The peer may keep it waiting for `timeout_seconds` in all for each 64 KiB, so that a trickle of
@@ -61,15 +44,14 @@ class Stream {
   bool IsAborted() const { return is_aborted_; }
 
  private:
-  bool Poll(int descriptor, short events, double seconds);
-  void Await(int descriptor, short events);
+  bool Poll(int descriptor, os::Watch::Event event, double seconds);
+  void Await(int descriptor, os::Watch::Event event);
   void NoteProgress(size_t bytes);
   size_t ReceiveSome(void* data, size_t bytes);
 
   int input_;
   int output_;
   int stop_;
-  bool output_is_socket_ = false;
   bool is_aborted_ = false;
   double timeout_seconds_;
   double deadline_;

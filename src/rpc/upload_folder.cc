@@ -1,15 +1,14 @@
 #include "rpc/upload_folder.h"
 
-#include <ftw.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cstdio>
-#include <cstdlib>
+#include <cerrno>
+#include <system_error>
 #include <vector>
 
 #include "base/error.h"
 #include "base/file.h"
+#include "os/file.h"
+#include "os/path.h"
 
 namespace tensorrt::rpc {
 namespace {
@@ -17,19 +16,10 @@ namespace {
 constexpr size_t kMaxFiles = 4096;
 constexpr size_t kMaxNameBytes = 200;
 
-const char* TemporaryFolder() {
-  const char* folder = std::getenv("TMPDIR");
-  if (folder != nullptr && *folder != '\0') return folder;
-#ifdef __ANDROID__
-  return "/data/local/tmp";
-#else
-  return "/tmp";
-#endif
-}
-
 void CheckName(const std::string& name) {
-  const auto is_forbidden = [](unsigned char c) { return c < 0x20 || c == '/' || c == '\\'; };
+  const auto is_forbidden = [](unsigned char c) { return c < 0x20 || c == '\\'; };
   if (name.empty() || name.size() > kMaxNameBytes || name == "." || name == ".." ||
+      name.find_first_of(os::kSeparators) != std::string::npos ||
       std::any_of(name.begin(), name.end(), is_forbidden)) {
     Fail(ErrorCode::kInvalidArgument, "an upload needs a plain file name of up to {} bytes, not {}",
          kMaxNameBytes, Quoted(name));
@@ -39,19 +29,15 @@ void CheckName(const std::string& name) {
 }  // namespace
 
 UploadFolder::UploadFolder(const std::string& parent, uint64_t max_bytes) : max_bytes_(max_bytes) {
-  const char* place = parent.empty() ? TemporaryFolder() : parent.c_str();
-  const std::string action = "create a folder for uploads in " + Quoted(place);
-  path_ = fmt::format("{}/tensorrt-rpc-XXXXXX", place);
-  if (mkdtemp(path_.data()) == nullptr) FailWithErrno(action);
+  const std::string place = parent.empty() ? os::TemporaryPlace() : parent;
+  path_ = os::MakePrivateFolder(place + "/tensorrt-rpc-");
+  if (path_.empty()) {
+    const std::string problem = std::generic_category().message(errno);
+    Fail(ErrorCode::kIo, "cannot create a folder for uploads in {}: {}", Quoted(place), problem);
+  }
 }
 
-UploadFolder::~UploadFolder() {
-  const auto remove = [](const char* path, const struct stat*, int, FTW*) {
-    std::remove(path);
-    return 0;
-  };
-  nftw(path_.c_str(), remove, /*descriptors=*/4, FTW_DEPTH | FTW_PHYS);
-}
+UploadFolder::~UploadFolder() { os::RemoveFolder(path_); }
 
 std::string UploadFolder::PathOf(const std::string& name) const {
   VersionOf(name);
@@ -91,7 +77,7 @@ void UploadFolder::Receive(const std::string& name, Channel& channel) {
 }
 
 void UploadFolder::Remove(const std::string& name) {
-  unlink(PathOf(name).c_str());
+  os::Remove(PathOf(name));
   total_bytes_ -= files_[name].bytes;
   files_.erase(name);
 }

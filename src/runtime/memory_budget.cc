@@ -1,20 +1,19 @@
 #include "runtime/memory_budget.h"
 
 #include <tensorrt/device_api.h>
-#include <unistd.h>
 
 #include <algorithm>
 
 #include "base/error.h"
 #include "device/dltensor.h"
+#include "os/memory.h"
 
 namespace tensorrt {
 
 uint64_t MemoryLimitOn(DLDevice device, uint64_t wanted) {
   // The host's attributes take longer to read than a plan takes to load.
-  const int64_t pages = sysconf(_SC_PHYS_PAGES);
-  if (pages <= 0) return wanted;
-  auto present = static_cast<uint64_t>(pages * sysconf(_SC_PAGESIZE));
+  uint64_t present = os::MemoryBytes();
+  if (present == 0) return wanted;
   if (!IsHost(device)) {
     const DeviceAttributes attributes = DeviceAPI::Get(device)->GetAttributes(device);
     if (attributes.memory_bytes == 0 && !attributes.unified_memory)

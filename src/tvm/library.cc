@@ -1,10 +1,8 @@
 #include "tvm/library.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include "base/error.h"
 #include "base/file.h"
+#include "os/file.h"
 #include "tvm/runtime_functions.h"
 
 namespace tensorrt::tvm {
@@ -19,10 +17,10 @@ Bytes RequirePermission(Bytes file, const LoadOptions& options) {
 
 // The weights in the blob have been copied. Its pages stay readable, but need not stay resident.
 void Evict(std::span<std::byte> blob) {
-  const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
+  const size_t page = os::MappingAlignment();
   void* start = blob.data();
   size_t bytes = blob.size();
-  if (std::align(page, page, start, bytes)) madvise(start, bytes / page * page, MADV_DONTNEED);
+  if (std::align(page, page, start, bytes)) os::Evict(start, bytes / page * page);
 }
 
 void SetVariable(std::span<std::byte> variable, const void* pointer) {

@@ -1,6 +1,5 @@
 // What the TypeScript API needs beyond the C API. tensorrt.d.ts declares both for it.
 
-#include <strings.h>
 #include <tensorrt/c_api.h>
 
 #include <cerrno>
@@ -133,7 +132,7 @@ void tensorrt_web_md5_add(Md5* md5, const std::byte* data, size_t bytes) {
 }
 
 tensorrt_status tensorrt_web_md5_matches(Md5* md5, const char* expected, int* matches) {
-  return c_api::Guard([&] { *matches = strcasecmp(md5->Finish().c_str(), expected) == 0 ? 1 : 0; });
+  return c_api::Guard([&] { *matches = md5->FinishesAs(expected) ? 1 : 0; });
 }
 
 void tensorrt_web_md5_release(Md5* md5) { delete md5; }

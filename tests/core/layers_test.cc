@@ -11,9 +11,10 @@ namespace {
 // The table in docs/architecture.md.
 TEST(Layers, AFolderIncludesOnlyFoldersAboveIt) {
   const std::map<std::string, int> rows{
-      {"base", 0},   {"device", 1}, {"graph", 2},    {"backend", 3}, {"onnx", 4},   {"formats", 4},
-      {"passes", 4}, {"cpu", 4},    {"gpu", 4},      {"runtime", 5}, {"bundle", 6}, {"tvm", 6},
-      {"api", 7},    {"rpc", 8},    {"generate", 8}, {"cli", 9},     {"python", 9}, {"web", 9}};
+      {"os", -1},      {"base", 0},    {"device", 1}, {"graph", 2}, {"backend", 3},
+      {"onnx", 4},     {"formats", 4}, {"passes", 4}, {"cpu", 4},   {"gpu", 4},
+      {"runtime", 5},  {"bundle", 6},  {"tvm", 6},    {"api", 7},   {"rpc", 8},
+      {"generate", 8}, {"cli", 9},     {"python", 9}, {"web", 9}};
   const std::filesystem::path sources = TENSORRT_SOURCE_DIR "/src";
   const std::string directive = "#include \"";
   int checked = 0;
@@ -29,6 +30,7 @@ TEST(Layers, AFolderIncludesOnlyFoldersAboveIt) {
       if (included == folder || included == "hwy") continue;
       ASSERT_TRUE(rows.contains(folder) && rows.contains(included)) << entry.path() << ": " << line;
       EXPECT_LT(rows.at(included), rows.at(folder)) << entry.path() << ": " << line;
+      if (included == "os") continue;
       EXPECT_NE(folder, "cli") << "the command uses the public API only: " << line;
       EXPECT_TRUE(folder != "generate" || entry.path().filename() == "c_api.cc")
           << "so does generate/: " << line;

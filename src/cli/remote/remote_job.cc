@@ -7,12 +7,12 @@
 #include <tensorrt/tensorrt.h>
 
 #include <algorithm>
-#include <cstdlib>
-#include <filesystem>
 #include <fstream>
 
 #include "cli/job.h"
 #include "cli/json.h"
+#include "os/file.h"
+#include "os/path.h"
 
 namespace tensorrt::cli {
 namespace {
@@ -117,7 +117,8 @@ std::vector<TensorInfo> ParseSignature(const Json& list) {
 
 class ServedJob {
  public:
-  ServedJob(const Arguments& serve, const std::string& folder) : serve_(serve), folder_(folder) {}
+  ServedJob(const Arguments& serve, const std::string& folder)
+      : serve_(serve), folder_(folder + "/") {}
 
   PackedValue Call(std::string_view step, PackedArgs args) {
     if (step == "open") {
@@ -141,9 +142,9 @@ class ServedJob {
  private:
   std::string Load(bool has_library, bool has_weights) {
     LoadOptions options = load_;
-    if (has_library) options.library = folder_ / kLibraryUpload;
-    if (has_weights) options.weights = LoadWeights(folder_ / kWeightsUpload);
-    job_->Load(folder_ / kModelUpload, options);
+    if (has_library) options.library = folder_ + kLibraryUpload;
+    if (has_weights) options.weights = LoadWeights(folder_ + kWeightsUpload);
+    job_->Load(folder_ + kModelUpload, options);
     return JsonText(SignatureJson(job_->Inputs()));
   }
 
@@ -154,7 +155,7 @@ class ServedJob {
   }
 
   const Arguments& serve_;
-  std::filesystem::path folder_;
+  std::string folder_;
   LoadOptions load_;
   std::optional<LocalJob> job_;
   RunResult result_;
@@ -162,15 +163,13 @@ class ServedJob {
 
 class TemporaryFolder {
  public:
-  TemporaryFolder() : path_(std::filesystem::temp_directory_path() / "tensorrt-XXXXXX") {
-    if (mkdtemp(path_.data()) == nullptr) throw std::runtime_error("cannot create " + path_);
+  TemporaryFolder() : path_(os::MakePrivateFolder(os::TemporaryPlace() + "/tensorrt-")) {
+    if (path_.empty())
+      throw std::runtime_error("cannot create a folder in " + os::TemporaryPlace());
   }
   TemporaryFolder(const TemporaryFolder&) = delete;
   TemporaryFolder& operator=(const TemporaryFolder&) = delete;
-  ~TemporaryFolder() {
-    std::error_code ignored;
-    std::filesystem::remove_all(path_, ignored);
-  }
+  ~TemporaryFolder() { os::RemoveFolder(path_); }
 
   std::string PathOf(const std::string& name) const { return path_ + "/" + name; }
 
@@ -180,7 +179,7 @@ class TemporaryFolder {
 
 bool IsSharedLibrary(const std::string& path) {
   char magic[4] = {};
-  std::ifstream(path, std::ios::binary).read(magic, sizeof magic);
+  std::ifstream(os::ToPath(path), std::ios::binary).read(magic, sizeof magic);
   return std::string_view(magic, sizeof magic) == "\177ELF";
 }
 

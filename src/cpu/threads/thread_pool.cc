@@ -1,7 +1,5 @@
 #include "cpu/threads/thread_pool.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <atomic>
 #include <chrono>
@@ -13,6 +11,9 @@
 #include <utility>
 #include <vector>
 
+#include "os/process.h"
+#include "os/processor.h"
+
 namespace tensorrt::cpu {
 namespace {
 
@@ -22,14 +23,6 @@ using std::chrono::microseconds;
 // Twice the usual line, since processors fetch lines in pairs.
 constexpr size_t kCacheLine = 128;
 
-void Pause() {
-#if defined(__x86_64__) || defined(__i386__)
-  __builtin_ia32_pause();
-#elif defined(__aarch64__)
-  asm volatile("isb");  // Most cores treat "yield" as doing nothing.
-#endif
-}
-
 /// Polls for at most `patience`. It soon starts to offer its core to other threads, since on a
 /// crowded machine the awaited one may be among them.
 template <typename Condition>
@@ -38,7 +31,7 @@ bool SpinUntil(microseconds patience, const Condition& condition) {
   const Clock::time_point start = Clock::now();
   for (;;) {
     for (int i = 0; i < 32; ++i) {
-      Pause();
+      os::Pause();
       if (condition()) return true;
     }
     const Clock::duration waited = Clock::now() - start;
@@ -108,7 +101,7 @@ class ThreadPool::Helpers {
   }
 
   bool AnyAsleep() const { return opened_.sleepers.load() > 0; }
-  bool Inherited() const { return getpid() != process_; }
+  bool Inherited() const { return os::ProcessId() != process_; }
 
   void RunJob() {
     gate_.fetch_add(kRound + kOpen);
@@ -172,7 +165,7 @@ class ThreadPool::Helpers {
 
   Job& job_;
   const microseconds patience_;
-  const pid_t process_ = getpid();
+  const int process_ = os::ProcessId();
   std::vector<std::thread> threads_;
   std::mutex mutex_;
   Event opened_;

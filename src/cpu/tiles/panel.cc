@@ -87,7 +87,7 @@ struct PairMath : WideningMath {
 
 // Four 8-bit products in one instruction. It is optional on these targets, so only assembly can
 // use it without a further copy of every kernel.
-#if HWY_TARGET == HWY_AVX3 || (defined(__aarch64__) && defined(__linux__))
+#if HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64
 #define TENSORRT_HAVE_DOT_PRODUCT 1
 
 struct DotProductMath {

@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "os/path.h"
 
 namespace tensorrt::gpu {
 namespace {
@@ -41,8 +42,8 @@ void KeepWithinBound(const std::string& folder) {
   constexpr size_t kHashDigits = 16;
   std::vector<std::tuple<fs::file_time_type, uintmax_t, fs::path>> programs;
   std::error_code error;
-  for (fs::directory_iterator at(folder, error), end; at != end; at.increment(error)) {
-    const std::string name = at->path().filename().string();
+  for (fs::directory_iterator at(os::ToPath(folder), error), end; at != end; at.increment(error)) {
+    const std::string name = os::ToText(at->path().filename());
     // The folder may hold the app's own files too.
     if (name.find_first_not_of("0123456789abcdef") != kHashDigits ||
         name.substr(kHashDigits) != ".program") {
@@ -97,7 +98,7 @@ std::optional<std::string> DiskCache::LoadFile(std::string_view kind,
     std::string blob(bytes.substr(sizeof header + full_key.size()));
     if (header != HeaderFor(full_key, blob)) return std::nullopt;
     std::error_code read_only;
-    std::filesystem::last_write_time(PathOf(kind, full_key),
+    std::filesystem::last_write_time(os::ToPath(PathOf(kind, full_key)),
                                      std::filesystem::file_time_type::clock::now(), read_only);
     return blob;
   } catch (const Error&) {
@@ -112,7 +113,7 @@ void DiskCache::Store(std::string_view kind, std::string_view key, std::string_v
   if (folder_.empty()) return;
   const Header header = HeaderFor(full_key, blob);
   std::error_code ignored;
-  std::filesystem::create_directories(folder_, ignored);
+  std::filesystem::create_directories(os::ToPath(folder_), ignored);
   try {
     AtomicFileWriter writer(PathOf(kind, full_key));
     writer.Write(&header, sizeof header);

@@ -5,6 +5,7 @@
 
 #include "base/arithmetic.h"
 #include "base/error.h"
+#include "os/overflow.h"
 
 namespace tensorrt {
 namespace {
@@ -47,14 +48,14 @@ int64_t SaturatingMul(int64_t a, int64_t b) {
   if (a == 0 || b == 0) return 0;
   const auto infinite = [](int64_t x) { return x == INT64_MIN || x == INT64_MAX; };
   int64_t product = 0;
-  if (!infinite(a) && !infinite(b) && !__builtin_mul_overflow(a, b, &product)) return product;
+  if (!infinite(a) && !infinite(b) && !os::MulOverflows(a, b, product)) return product;
   return (a < 0) != (b < 0) ? INT64_MIN : INT64_MAX;
 }
 
 // Gives up, returning `infinity`, where the sum is not a finite number.
 int64_t AddBounds(int64_t a, int64_t b, int64_t infinity) {
   int64_t sum = 0;
-  return a == infinity || b == infinity || __builtin_add_overflow(a, b, &sum) ? infinity : sum;
+  return a == infinity || b == infinity || os::AddOverflows(a, b, sum) ? infinity : sum;
 }
 
 Interval RangeOf(const Monomial& term) {

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <string>
+#include <vector>
+
 #include "gpu/opencl/driver/cl_api.h"
 
 namespace tensorrt::opencl {
@@ -8,7 +11,7 @@ namespace tensorrt::opencl {
 /// is never closed, since drivers have threads of their own.
 ClApi LoadOpenCL();
 
-/// Keeps the shared object that holds `address` in the process, even after a `dlclose`.
-void KeepLoaded(const void* address);
+/// The functions of the first of these libraries that has them all.
+ClApi LoadFirstOf(const std::vector<std::string>& libraries);
 
 }  // namespace tensorrt::opencl

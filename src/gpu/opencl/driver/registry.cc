@@ -1,9 +1,5 @@
 #include "gpu/opencl/driver/registry.h"
 
-#include <pthread.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include <chrono>
 #include <cstdlib>
 #include <thread>
@@ -14,6 +10,8 @@
 #include "gpu/opencl/driver/loader.h"
 #include "gpu/opencl/launch/program_cache.h"
 #include "gpu/opencl/memory/device_memory.h"
+#include "os/library.h"
+#include "os/process.h"
 
 namespace tensorrt::opencl {
 namespace {
@@ -58,7 +56,7 @@ void ShutOffAtExit() {
   if (DriverIsShutOff()) return;
   const ClApi& cl = Cl();
   ShutOffDriver();
-  DrainStreams(cl);
+  if (!os::kExitStopsThreadsFirst) DrainStreams(cl);
 }
 
 // Drivers register exit handlers as late as their first launch, and those run before ours. The
@@ -69,7 +67,7 @@ void DrainWhenMainThreadEnds() {
       if (!DriverIsShutOff()) DrainStreams(Cl());
     }
   };
-  if (syscall(SYS_gettid) != getpid()) return;
+  if (!os::IsMainThread()) return;
   thread_local Drainer drainer;
 }
 
@@ -127,8 +125,8 @@ class Registry {
     try {
       api_ = LoadOpenCL();
       // The driver's threads, its callbacks and the handlers below all outlast a dlclose.
-      KeepLoaded(&open_devices);
-      pthread_atfork(nullptr, nullptr, ShutOffDriver);
+      os::KeepLoaded(&open_devices);
+      os::CallInForkedChild(ShutOffDriver);
       ReplaceClApi(api_);
       listed_ = DiscoverDevices();
     } catch (const Error& error) {

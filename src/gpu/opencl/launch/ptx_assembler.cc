@@ -1,9 +1,10 @@
 #include "gpu/opencl/launch/ptx_assembler.h"
 
-#include <dlfcn.h>
-
 #include <cstring>
 #include <memory>
+
+#include "os/drivers.h"
+#include "os/library.h"
 
 namespace tensorrt::opencl {
 namespace {
@@ -11,17 +12,16 @@ namespace {
 // A part of NVIDIA's PTX Compiler API, whose functions return 0 for success.
 struct Assembler {
   Assembler() {
-    void* library = dlopen("libnvidia-ptxjitcompiler.so.1", RTLD_NOW | RTLD_LOCAL);
-    const auto find = [&]<typename Function>(Function*& function, const char* name) {
-      function = reinterpret_cast<Function*>(dlsym(library, name));
-      return function != nullptr;
+    std::string problem;
+    void* library = os::OpenLibrary(os::kPtxCompilerLibrary, problem);
+    const auto find = [&](auto& function, const char* name) {
+      return os::FindFunction(library, name, function);
     };
     exists = library != nullptr && find(create, "nvPTXCompilerCreate") &&
              find(compile, "nvPTXCompilerCompile") &&
              find(get_size, "nvPTXCompilerGetCompiledProgramSize") &&
              find(get_code, "nvPTXCompilerGetCompiledProgram") &&
              find(destroy, "nvPTXCompilerDestroy");
-    if (!exists) dlerror();
   }
 
   bool exists = false;

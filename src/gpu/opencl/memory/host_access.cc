@@ -1,9 +1,9 @@
 #include "gpu/opencl/memory/host_access.h"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "base/error.h"
+#include "os/memory.h"
 
 namespace tensorrt::opencl {
 namespace {
@@ -28,16 +28,16 @@ MemHandle CreateOverHostMemory(const Device& device, size_t bytes) {
   // Integrated GPUs share memory that starts on a page; a CPU needs only its own alignment.
   const size_t alignment = std::max(static_cast<size_t>(device.Info().base_alignment_bytes),
                                     device.Info().is_cpu ? size_t{64} : kPageBytes);
-  void* address = nullptr;
-  if (posix_memalign(&address, alignment, bytes) != 0) {
+  void* address = os::AllocateAligned(bytes, alignment);
+  if (address == nullptr) {
     Fail(ErrorCode::kOutOfMemory, "the host has no {} bytes left for an OpenCL buffer", bytes);
   }
-  std::unique_ptr<void, decltype(&std::free)> memory(address, std::free);
+  std::unique_ptr<void, decltype(&os::FreeAligned)> memory(address, os::FreeAligned);
   MemHandle buffer(TENSORRT_CL_CREATE(clCreateBuffer, device.Context(),
                                       CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR, bytes, address));
   TENSORRT_CL(
       clSetMemObjectDestructorCallback, buffer.get(),
-      [](cl_mem, void* unused) { std::free(unused); }, address);
+      [](cl_mem, void* unused) { os::FreeAligned(unused); }, address);
   static_cast<void>(memory.release());
   return buffer;
 }

@@ -1,10 +1,8 @@
-#include <dlfcn.h>
-#include <sys/auxv.h>
-
-#include <cstdlib>
-
 #include "base/error.h"
 #include "gpu/webgpu/native/wgpu_api.h"
+#include "os/drivers.h"
+#include "os/library.h"
+#include "os/process.h"
 
 namespace tensorrt::webgpu::wgpu {
 namespace {
@@ -13,28 +11,27 @@ constexpr const char* kOverrideVariable = "TENSORRT_WEBGPU_LIBRARY";
 constexpr uint32_t kMajorVersion = 29;
 
 void* Open() {
-  // A privileged program must not load code that its caller's environment names.
-  const char* chosen = getauxval(AT_SECURE) == 0 ? std::getenv(kOverrideVariable) : nullptr;
-  if (chosen != nullptr && *chosen != '\0') {
-    if (void* library = dlopen(chosen, RTLD_NOW | RTLD_LOCAL)) return library;
+  std::string problem;
+  if (const std::string chosen = os::TrustedVariable(kOverrideVariable); !chosen.empty()) {
+    if (void* library = os::OpenLibrary(chosen, problem)) return library;
     Fail(ErrorCode::kDevice, "the library that {} names is unusable: {}", kOverrideVariable,
-         dlerror());
+         problem);
   }
-  for (const char* name : {"libwgpu_native.so", "libwgpu_native-release.so"}) {
-    if (void* library = dlopen(name, RTLD_NOW | RTLD_LOCAL)) return library;
+  const std::vector<std::string> names = os::WgpuLibraries();
+  for (const std::string& name : names) {
+    if (void* library = os::OpenLibrary(name, problem)) return library;
   }
-  Fail(
-      ErrorCode::kDevice,
-      "libwgpu_native.so was not found; install wgpu-native {}, which the Python package wgpu 0.33 "
-      "holds, and name its file in {}",
-      kMajorVersion, kOverrideVariable);
+  Fail(ErrorCode::kDevice,
+       "{} was not found; install wgpu-native {}, which the Python package wgpu 0.33 holds, and "
+       "name its file in {}",
+       names[0], kMajorVersion, kOverrideVariable);
 }
 
 Functions Load() {
   void* library = Open();
   Functions api{};
   const auto find = [&](const char* name) {
-    void* function = dlsym(library, name);
+    void* function = os::FindSymbol(library, name);
     if (function == nullptr)
       Fail(ErrorCode::kDevice, "the library is not wgpu-native {}: it lacks {}", kMajorVersion,
            name);

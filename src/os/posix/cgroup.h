@@ -2,13 +2,10 @@
 
 #include <string>
 
-namespace tensorrt::cpu {
-
-/// How many threads can run at once, given the affinity mask and any cgroup quota. At least 1.
-int AvailableCpus();
+namespace tensorrt::os {
 
 /// The tightest CPU quota on this process's cgroups and their ancestors, rounded up to whole
 /// processors, or 0 for none. Tests set `root`, which is put before every path.
 int CgroupCpuLimit(const std::string& root = {});
 
-}  // namespace tensorrt::cpu
+}  // namespace tensorrt::os

@@ -1,18 +1,14 @@
-#include "cpu/threads/cpu_count.h"
+#include "os/posix/cgroup.h"
 
 #include <fcntl.h>
-#include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <charconv>
 #include <climits>
 #include <string_view>
-#include <thread>
 
-#include "base/arithmetic.h"
-
-namespace tensorrt::cpu {
+namespace tensorrt::os {
 namespace {
 
 // Empty if it cannot be read. Files under /proc have no size, and so cannot be mapped.
@@ -46,7 +42,7 @@ int64_t QuotaOf(const std::string& folder, bool unified) {
   if (quota <= 0) return INT_MAX;
   const int64_t period =
       unified ? ToNumber(text) : ToNumber(ReadSmallFile(folder + "/cpu.cfs_period_us"));
-  return period > 0 ? CeilDiv(quota, period) : INT_MAX;
+  return period > 0 ? (quota - 1) / period + 1 : INT_MAX;
 }
 
 bool ListsCpu(std::string_view controllers) {
@@ -78,15 +74,4 @@ int CgroupCpuLimit(const std::string& root) {
   return limit == INT_MAX ? 0 : static_cast<int>(limit);
 }
 
-int AvailableCpus() {
-  int count = 0;
-#ifdef __linux__
-  cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) count = CPU_COUNT(&allowed);
-#endif
-  if (count == 0) count = std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
-  const int limit = CgroupCpuLimit();
-  return limit > 0 ? std::min(count, limit) : count;
-}
-
-}  // namespace tensorrt::cpu
+}  // namespace tensorrt::os

@@ -1,0 +1,1 @@
+tensorrt_add_suite(os)
