@@ -69,6 +69,39 @@ configure_sanitized() {
   export LSAN_OPTIONS=suppressions=$root/tests/suites/leaks.supp:print_suppressions=0
 }
 
+# configure_cross NAME TOOLCHAIN OPTION...: makes $build the folder build/NAME, with the tests, for
+# the target of cmake/TOOLCHAIN.cmake.
+configure_cross() {
+  need_packages googletest
+  build=$root/build/$1
+  configure -DCMAKE_TOOLCHAIN_FILE="$root/cmake/$2.cmake" -DTENSORRT_BUILD_TESTS=ON \
+    -DTENSORRT_WERROR=ON -DFETCHCONTENT_SOURCE_DIR_GTEST=/usr/src/googletest "${@:3}"
+}
+
+# conda_env NAME PACKAGE...: installs packages of conda-forge into $cache/NAME, unless it has them.
+conda_env() {
+  local folder=$cache/$1 installer
+  shift
+  [[ $(cat "$folder/wanted" 2>/dev/null) != "$*" ]] || return 0
+  installer=$(type -P micromamba mamba conda | head -n 1 || true)
+  if [[ -z $installer ]]; then
+    echo "This needs micromamba or conda, to install: $*" >&2
+    return 1
+  fi
+  echo "Installing into $folder: $*"
+  rm -rf "$folder"
+  "$installer" create --quiet --yes --prefix "$folder" --channel conda-forge "$@"
+  echo "$*" >"$folder/wanted"
+}
+
+# Sets $compilers to a folder with the newest CMake, Clang and GCC. These build for glibc 2.28, so
+# their programs also run on older systems than this one.
+newest_compilers_env() {
+  conda_env newest clangxx gxx_linux-64 sysroot_linux-64=2.28 cmake
+  # shellcheck disable=SC2034
+  compilers=$cache/newest/bin
+}
+
 build_targets() {
   cmake --build "$build" --parallel "$(nproc)" --target "$@"
 }

@@ -30,13 +30,18 @@ function(tensorrt_add_suite folder)
   add_test(NAME ${folder} COMMAND ${folder}_test)
 endfunction()
 
+if(WIN32)
+  # These fork, or compile a locale.
+  set_property(SOURCE formats/interrupted_test.cc executor/locale_test.cc PROPERTY HEADER_FILE_ONLY ON)
+endif()
+
 tensorrt_add_suite(core)
 set_property(SOURCE core/layers_test.cc PROPERTY COMPILE_DEFINITIONS
              TENSORRT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-add_subdirectory(os)
+tensorrt_add_suite(os)
 tensorrt_add_suite(passes)
 tensorrt_add_suite(device)
-if(USE_OPENCL)
+if(USE_OPENCL AND NOT WIN32)
   # Like an app with kernels of its own, this suite links the loader itself.
   find_package(OpenCL REQUIRED)
   tensorrt_add_suite(opencl)
@@ -48,6 +53,16 @@ if(USE_OPENCL)
   add_dependencies(opencl_test opencl_test_plugin)
   set_property(SOURCE opencl/lifetime_test.cc PROPERTY COMPILE_DEFINITIONS
                TENSORRT_TEST_PLUGIN="$<TARGET_FILE:opencl_test_plugin>")
+
+  foreach(device pixel car)
+    add_library(OpenCL-${device} SHARED opencl/android/wrapper.c)
+    set_target_properties(OpenCL-${device} PROPERTIES C_VISIBILITY_PRESET default
+                          LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+    target_link_libraries(OpenCL-${device} PRIVATE ${CMAKE_DL_LIBS})
+    add_dependencies(opencl_test OpenCL-${device})
+  endforeach()
+  set_property(SOURCE opencl/discovery_test.cc PROPERTY COMPILE_DEFINITIONS
+    PIXEL_LIBRARY="$<TARGET_FILE:OpenCL-pixel>" CAR_LIBRARY="$<TARGET_FILE:OpenCL-car>")
 
   if(TARGET opencl_pipeline AND USE_ONNX)
     # The example's camera sees a ring and a bar in turn: a 0 and a 1.
@@ -118,7 +133,7 @@ if(USE_ONNX AND USE_GENERATOR AND TENSORRT_BUILD_CLI)
   target_link_libraries(cli_test PRIVATE nlohmann_json::nlohmann_json)
   target_compile_definitions(cli_test PRIVATE TENSORRT_COMMAND="$<TARGET_FILE:tensorrt_cli>")
   add_dependencies(cli_test tensorrt_cli)
-  if(TENSORRT_INSTALL)
+  if(TENSORRT_INSTALL AND NOT CMAKE_CROSSCOMPILING)
     add_test(NAME package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/check.sh ${PROJECT_BINARY_DIR})
   endif()
 endif()

@@ -12,21 +12,10 @@ has_emscripten() {
   command -v emcc >/dev/null && { echo "$version" && emcc -dumpversion; } | sort -V -C
 }
 
-install_emscripten() {
-  local installer
-  installer=$(type -P micromamba mamba conda | head -n 1 || true)
-  if [[ -z $installer ]]; then
-    echo "This needs Emscripten $version or later on PATH, or micromamba or conda to install it." >&2
-    exit 1
-  fi
-  echo "Installing Emscripten into $1"
-  "$installer" create --quiet --yes --prefix "$1" --channel conda-forge "emscripten=$version"
-}
-
 need_build_packages ccache
 command -v tsc >/dev/null || need_packages node-typescript
 if ! has_emscripten; then
-  [[ -x $cache/emscripten/bin/emcc ]] || install_emscripten "$cache/emscripten"
+  [[ -x $cache/emscripten/bin/emcc ]] || conda_env emscripten "emscripten=$version"
   PATH=$cache/emscripten/bin:$PATH
 fi
 

@@ -1,4 +1,5 @@
-if(NOT TARGET tensorrt_bundle)
+# The tests compile bundles with the host's compiler, and run them.
+if(NOT TARGET tensorrt_bundle OR CMAKE_CROSSCOMPILING OR WIN32)
   return()
 endif()
 

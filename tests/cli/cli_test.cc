@@ -1,10 +1,8 @@
-#include <sys/wait.h>
-
-#include <cstdlib>
 #include <nlohmann/json.hpp>
 
 #include "executor/fixture.h"
 #include "support/scratch_folder.h"
+#include "support/system.h"
 #include "support/toy_decoder.h"
 
 namespace tensorrt::test {
@@ -17,13 +15,12 @@ using ::testing::Not;
 class Command : public ::testing::Test {
  protected:
   /// Runs in the scratch folder, and returns the exit status.
-  int Run(const std::string& arguments, const std::string& environment = {}) {
-    const int status = std::system(("cd '" + folder.Path() + "' && " + environment +
-                                    " '" TENSORRT_COMMAND "' " + arguments + " >out 2>err")
-                                       .c_str());
+  int Run(const std::string& arguments, const std::vector<std::string>& environment = {}) {
+    const int status = RunInShell(
+        folder.Path(), "'" TENSORRT_COMMAND "' " + arguments + " >out 2>err", environment);
     out = folder.Read("out");
     err = folder.Read("err");
-    return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+    return status;
   }
 
   json RunForJson(const std::string& arguments) {
@@ -107,7 +104,8 @@ TEST_F(Command, TellsWrongUsageFromFailure) {
 }
 
 TEST_F(Command, WorksWithoutOpenCLAndSaysWhy) {
-  const std::string no_driver = "TENSORRT_OPENCL_LIBRARY=absent.so OCL_ICD_VENDORS=/nonexistent";
+  const std::vector<std::string> no_driver = {"TENSORRT_OPENCL_LIBRARY=absent.so",
+                                              "OCL_ICD_VENDORS=/nonexistent"};
   folder.Write("m.onnx", AddOne().Model());
   EXPECT_EQ(Run("devices", no_driver), 0);
   EXPECT_THAT(out, AllOf(HasSubstr("cpu: "), HasSubstr("OpenCL is missing: ")));

@@ -19,7 +19,7 @@ TEST(Layers, AFolderIncludesOnlyFoldersAboveIt) {
   const std::string directive = "#include \"";
   int checked = 0;
   for (const auto& entry : std::filesystem::recursive_directory_iterator(sources)) {
-    const std::string folder = *entry.path().lexically_relative(sources).begin();
+    const std::string folder = entry.path().lexically_relative(sources).begin()->string();
     if (entry.path().extension() != ".cc" && entry.path().extension() != ".h") continue;
     std::ifstream file(entry.path());
     for (std::string line; std::getline(file, line);) {
@@ -40,12 +40,38 @@ TEST(Layers, AFolderIncludesOnlyFoldersAboveIt) {
   EXPECT_GT(checked, 100);
 }
 
+TEST(Layers, OnlyTheOsFolderKnowsThePlatform) {
+  const std::filesystem::path sources = TENSORRT_SOURCE_DIR "/src";
+  // These are platforms of their own, or a reader of ELF files that CMake builds only for Linux.
+  const std::regex exempt("(os|web|crt|bundle/files)/.*|tvm/(shared_object|elf_symbols).cc");
+  const std::regex platform(
+      R"(\b(_WIN(32|64)|_MSC_VER|__(APPLE|linux|unix|ANDROID|EMSCRIPTEN|GLIBC|MINGW\d+|GNUC)__)\b)"
+      R"(|#include <(?!(tensorrt|fmt|dlpack|hwy|nanobind|CL)/|xxhash|\w+intrin|arm_)\S+\.h>)");
+  // Kernels may use these for one processor, beside a form in Highway for the others.
+  const std::regex builtin(R"(__builtin_|__attribute__|\b(__)?asm(__)?\b)");
+  int checked = 0;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(sources)) {
+    const std::string name = entry.path().lexically_relative(sources).generic_string();
+    if (!(name.ends_with(".cc") || name.ends_with(".h")) || std::regex_match(name, exempt))
+      continue;
+    std::ifstream file(entry.path());
+    for (std::string line; std::getline(file, line); ++checked) {
+      const auto has = [&](const char* part) { return line.find(part) != std::string::npos; };
+      if (!has("#") && !has("__") && !has("asm")) continue;
+      EXPECT_FALSE(std::regex_search(line, platform)) << name << ": " << line;
+      EXPECT_TRUE(name.starts_with("cpu/") || !std::regex_search(line, builtin))
+          << name << ": " << line;
+    }
+  }
+  EXPECT_GT(checked, 10000);
+}
+
 TEST(Layers, SharedGpuCodeKnowsNoDriver) {
   const std::filesystem::path gpu = TENSORRT_SOURCE_DIR "/src/gpu";
   const std::regex driver_word(R"(\b(cl_\w+|cl[A-Z]\w+|CL_\w+|opencl|webgpu|wgpu\w*)\b)");
   int checked = 0;
   for (const auto& entry : std::filesystem::recursive_directory_iterator(gpu)) {
-    const std::string folder = *entry.path().lexically_relative(gpu).begin();
+    const std::string folder = entry.path().lexically_relative(gpu).begin()->string();
     if (folder == "opencl" || folder == "webgpu" || entry.is_directory()) continue;
     std::ifstream file(entry.path());
     for (std::string line; std::getline(file, line); ++checked) {

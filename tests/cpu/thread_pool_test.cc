@@ -1,30 +1,27 @@
 #include "cpu/threads/thread_pool.h"
 
 #include <gtest/gtest.h>
-#include <sched.h>
-#include <sys/wait.h>
 #include <tensorrt/error.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <ctime>
-#include <filesystem>
-#include <fstream>
-#include <map>
 #include <thread>
 
 #include "cpu/backend.h"
-#include "cpu/threads/cpu_count.h"
+#include "support/system.h"
+
+#ifndef _WIN32
+#include <sys/wait.h>
+#include <unistd.h>
+#endif
 
 namespace tensorrt::cpu {
 namespace {
 
-namespace fs = std::filesystem;
+using test::LiveThreads;
 using namespace std::chrono_literals;
-
-int64_t LiveThreads() { return std::distance(fs::directory_iterator("/proc/self/task"), {}); }
 
 // Whether each task runs once, and on a worker that nothing else is using.
 bool RunsEveryTaskOnce(ThreadPool& pool, int count) {
@@ -135,6 +132,7 @@ TEST(ThreadPool, UsesTheAppsPoolInsteadOfItsOwn) {
   EXPECT_LE(LiveThreads(), before);
 }
 
+#ifndef _WIN32
 TEST(ThreadPool, AForkedChildCanUseAndDestroyIt) {
 #ifdef __SANITIZE_THREAD__
   GTEST_SKIP() << "ThreadSanitizer cannot follow threads that start after a fork";
@@ -157,6 +155,7 @@ TEST(ThreadPool, AForkedChildCanUseAndDestroyIt) {
     }
   }
 }
+#endif
 
 TEST(ThreadCount, RejectsNonsense) {
   EXPECT_THROW(CreateBackend({.threads = -1}), Error);
@@ -164,42 +163,8 @@ TEST(ThreadCount, RejectsNonsense) {
 }
 
 TEST(ThreadCount, FollowsAffinity) {
-  int threads = 0;
-  std::thread([&] {
-    cpu_set_t one;
-    CPU_ZERO(&one);
-    CPU_SET(sched_getcpu(), &one);
-    ASSERT_EQ(sched_setaffinity(0, sizeof one, &one), 0);
-    threads = ThreadPool::Of(*CreateBackend({})->CreateQueue()).Threads();
-  }).join();
-  EXPECT_EQ(threads, 1);
-}
-
-// `files` lie below the cgroup mount point.
-int LimitWith(const std::string& groups, std::map<std::string, std::string> files) {
-  const fs::path root = fs::path(::testing::TempDir()) / ("cgroup_" + std::to_string(getpid()));
-  files["../../../proc/self/cgroup"] = groups;
-  for (const auto& [name, content] : files) {
-    const fs::path path = (root / "sys/fs/cgroup" / name).lexically_normal();
-    fs::create_directories(path.parent_path());
-    std::ofstream(path) << content;
-  }
-  const int limit = CgroupCpuLimit(root);
-  fs::remove_all(root);
-  return limit;
-}
-
-TEST(ThreadCount, FollowsCgroupQuotas) {
-  EXPECT_EQ(LimitWith("0::/\n", {{"cpu.max", "max 100000\n"}}), 0);
-  EXPECT_EQ(LimitWith("0::/\n", {{"cpu.max", "150000 100000\n"}}), 2);
-  EXPECT_EQ(LimitWith("0::/pod/app\n",
-                      {{"pod/app/cpu.max", "800000 100000\n"}, {"pod/cpu.max", "300000 100000\n"}}),
-            3);
-  EXPECT_EQ(LimitWith("5:cpuset:/\n4:cpu,cpuacct:/docker/a1\n",
-                      {{"cpu/cpu.cfs_quota_us", "50000\n"}, {"cpu/cpu.cfs_period_us", "100000\n"}}),
-            1);
-  EXPECT_EQ(LimitWith("4:cpu:/\n", {{"cpu/cpu.cfs_quota_us", "-1\n"}}), 0);
-  EXPECT_EQ(LimitWith("nonsense", {{"cpu.max", "5 0\n"}}), 0);
+  test::OnOneProcessor(
+      [] { EXPECT_EQ(ThreadPool::Of(*CreateBackend({})->CreateQueue()).Threads(), 1); });
 }
 
 }  // namespace

@@ -1,8 +1,6 @@
 #include "kernels/operand_memory.h"
 
 #include <gtest/gtest.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
@@ -11,6 +9,7 @@
 #include "base/error.h"
 #include "device/dltensor.h"
 #include "device/host_array.h"
+#include "support/system.h"
 
 namespace tensorrt::test {
 namespace {
@@ -19,16 +18,9 @@ constexpr char kPoison = '\xff';
 constexpr int64_t kMarginBytes = 128;
 
 NDArray BytesBeforeGuardPage(int64_t bytes) {
-  const int64_t page = sysconf(_SC_PAGESIZE);
-  const int64_t usable = RoundUp(bytes, page);
-  void* pages =
-      mmap(nullptr, usable + page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  char* guard = static_cast<char*>(pages) + usable;
-  if (pages == MAP_FAILED || mprotect(guard, page, PROT_NONE) != 0) {
-    Fail(ErrorCode::kOutOfMemory, "cannot map {} bytes and a guard page", usable);
-  }
-  return NDArray::Wrap({guard - bytes, kHost, 1, ToDLDataType(DType::kUInt8), &bytes, nullptr, 0},
-                       {pages, [size = usable + page](void* start) { munmap(start, size); }});
+  const std::shared_ptr<void> memory = BeforeGuardPage(bytes);
+  return NDArray::Wrap({memory.get(), kHost, 1, ToDLDataType(DType::kUInt8), &bytes, nullptr, 0},
+                       memory);
 }
 
 }  // namespace

@@ -3,12 +3,12 @@
 // to the names that match a shell pattern.
 
 #include <fmt/core.h>
-#include <fnmatch.h>
 #include <gmock/gmock.h>
 
 #include <algorithm>
 #include <cstdlib>
 #include <filesystem>
+#include <regex>
 
 #include "base/error.h"
 #include "base/file.h"
@@ -37,8 +37,22 @@ std::string Setting(const char* name, const char* fallback) {
   return value != nullptr ? value : fallback;
 }
 
+// A shell pattern, with bash's @(one|of) and ?(optional).
 bool MatchesPattern(const std::string& name, const std::string& pattern) {
-  return fnmatch(pattern.c_str(), name.c_str(), FNM_EXTMATCH) == 0;
+  std::string expression;
+  std::vector<const char*> closers;
+  for (const char* at = pattern.c_str(); *at != '\0'; ++at) {
+    if (at[1] == '(') {
+      closers.push_back(*at++ == '?' ? ")?" : ")");
+      expression += '(';
+    } else if (*at == ')' && !closers.empty()) {
+      expression += closers.back();
+      closers.pop_back();
+    } else {
+      expression += *at == '*' ? ".*" : std::string(1, *at == '?' ? '.' : *at);
+    }
+  }
+  return std::regex_match(name, std::regex(expression));
 }
 
 Arrays ReadTensors(const fs::path& folder, const std::string& kind) {
@@ -82,7 +96,7 @@ std::string FaultOf(const fs::path& folder, Runner run) {
 
 const KnownGap* FindGap(const std::string& name, const std::string& fault) {
   for (const KnownGap& gap : KnownGaps()) {
-    if (MatchesPattern(name, gap.cases) && fault.find(gap.fault) != std::string::npos) return &gap;
+    if (fault.find(gap.fault) != std::string::npos && MatchesPattern(name, gap.cases)) return &gap;
   }
   return nullptr;
 }

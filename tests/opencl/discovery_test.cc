@@ -3,7 +3,10 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "gpu/opencl/driver/loader.h"
 #include "opencl/opencl_fixture.h"
+#include "os/drivers.h"
+#include "os/library.h"
 
 namespace tensorrt::test {
 namespace {
@@ -90,6 +93,24 @@ TEST(Discovery, NamesStatuses) {
   EXPECT_EQ(opencl::StatusName(CL_INVALID_DEVICE_PARTITION_COUNT),
             "CL_INVALID_DEVICE_PARTITION_COUNT");
   EXPECT_EQ(opencl::StatusName(-9999), "status -9999");
+}
+
+// In a new process. An app that is linked to a library has it under its bare name.
+[[noreturn]] void StartAsAndroidWith(const char* wrapper) {
+  std::string problem;
+  if (os::OpenLibrary(wrapper, problem) == nullptr) std::exit(2);
+  std::vector<std::string> names = os::OpenCLLibraries<os::System::kAndroid>();
+  std::erase(names, "libOpenCL.so");  // This machine has one, and those devices have not.
+  cl_uint platforms = 0;
+  opencl::LoadFirstOf(names).clGetPlatformIDs(0, nullptr, &platforms);
+  std::exit(platforms > 0 ? 0 : 1);
+}
+
+TEST(Loader, FindsOpenCLOnPixelPhonesAndInCars) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT(StartAsAndroidWith(PIXEL_LIBRARY), ::testing::ExitedWithCode(0), "");
+  EXPECT_EXIT(StartAsAndroidWith(CAR_LIBRARY), ::testing::ExitedWithCode(0), "");
+  EXPECT_ERROR(opencl::LoadFirstOf({"libOpenCL-pixel.so"}), kDevice, "no OpenCL library was found");
 }
 
 #ifndef TENSORRT_USE_OPENCL_LINK_LOADER

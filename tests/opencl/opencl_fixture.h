@@ -7,6 +7,7 @@
 #include "gpu/opencl/launch/program_cache.h"
 #include "support/errors.h"
 #include "support/fake_opencl.h"
+#include "support/system.h"
 
 namespace tensorrt::test {
 
@@ -29,10 +30,10 @@ class OpenCLTest : public ::testing::Test {
 /// Sets an environment variable to 1 until the end of a scope.
 class SwitchedOn {
  public:
-  explicit SwitchedOn(const char* variable) : variable_(variable) { setenv(variable, "1", 1); }
+  explicit SwitchedOn(const char* variable) : variable_(variable) { SetVariable(variable, "1"); }
   SwitchedOn(const SwitchedOn&) = delete;
   SwitchedOn& operator=(const SwitchedOn&) = delete;
-  ~SwitchedOn() { unsetenv(variable_); }
+  ~SwitchedOn() { SetVariable(variable_, nullptr); }
 
  private:
   const char* variable_;

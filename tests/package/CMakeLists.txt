@@ -1,5 +1,5 @@
 # An app that uses the library, built by check.sh outside the checkout.
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 3.22...4.0)
 project(app CXX)
 
 set(CMAKE_CXX_STANDARD 17)
@@ -7,6 +7,10 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 
 if(TENSORRT_SOURCE)
   add_subdirectory(${TENSORRT_SOURCE} tensorrt)
+elseif(TENSORRT_ARCHIVE)
+  include(FetchContent)
+  FetchContent_Declare(tensorrt URL ${TENSORRT_ARCHIVE})
+  FetchContent_MakeAvailable(tensorrt)
 else()
   find_package(tensorrt CONFIG REQUIRED)
 endif()

@@ -1,5 +1,5 @@
 tensorrt_add_suite(rpc)
-if(TENSORRT_BUILD_CLI)
+if(TENSORRT_BUILD_CLI AND NOT WIN32)
   set_property(SOURCE command_test.cc PROPERTY COMPILE_DEFINITIONS
                TENSORRT_COMMAND="$<TARGET_FILE:tensorrt_cli>")
   add_dependencies(rpc_test tensorrt_cli)

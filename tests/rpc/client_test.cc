@@ -215,6 +215,11 @@ TEST_F(Rpc, ASecondClientWaitsAndStoppingEndsASession) {
   EXPECT_EQ(WorkEntries(), 0);
 }
 
+#ifdef _WIN32
+TEST(RpcClient, CannotAttachOnWindows) {
+  EXPECT_ERROR(rpc::Client::Attach(0, 1), kIo, "not supported");
+}
+#else
 struct Pipe {
   Pipe() {
     int ends[2];
@@ -281,6 +286,7 @@ TEST(RpcClient, SurvivesAServerThatIsGoneSilentOrTalksNonsense) {
   EXPECT_ERROR(attach(std::string("\4\0\0\0\0\0\0\0\x63\0\0\0", 12), true), kIo, "code 99");
   EXPECT_ERROR(rpc::Client::Attach(-1, -1), kIo, "descriptor -1");
 }
+#endif
 
 }  // namespace
 }  // namespace tensorrt::test

@@ -1,13 +1,18 @@
 // The server's guards, with requests spelled out byte by byte.
 
-#include <sys/socket.h>
-
 #include <chrono>
 #include <cstring>
 
 #include "rpc/channel.h"
 #include "rpc/loopback.h"
 #include "rpc/socket.h"
+#include "support/system.h"
+
+#ifdef _WIN32
+#include "os/windows/socket_calls.h"
+#else
+#include "os/posix/socket_calls.h"
+#endif
 
 namespace tensorrt::test {
 namespace {
@@ -57,7 +62,8 @@ class RawClient {
       : socket_(rpc::ConnectTo("127.0.0.1", port, 10)), stream_(socket_.Get(), socket_.Get(), 10) {}
 
   void Send(const Bytes& bytes) { stream_.Send(bytes.data(), bytes.size()); }
-  void EndRequests() { shutdown(socket_.Get(), SHUT_WR); }
+  /// 1 is SHUT_WR, and on Windows SD_SEND.
+  void EndRequests() { shutdown(socket_.Get(), 1); }
 
   Bytes Receive(size_t count) {
     Bytes bytes(count, '\0');
@@ -125,10 +131,6 @@ class RpcGuards : public Loopback {
   }
 
   static uint64_t LiveBytes() { return DeviceAPI::Get(kCpu)->GetMemoryStats(kCpu).live_bytes; }
-
-  static int64_t OpenDescriptors() {
-    return std::distance(std::filesystem::directory_iterator("/proc/self/fd"), {});
-  }
 
  private:
   uint64_t live_bytes_before_ = LiveBytes();

@@ -1,21 +1,19 @@
 #include "support/scratch_folder.h"
 
-#include <cstdlib>
-#include <filesystem>
 #include <stdexcept>
 
 #include "base/file.h"
+#include "os/file.h"
+#include "os/path.h"
 
 namespace tensorrt::test {
 
-ScratchFolder::ScratchFolder() : path_(std::filesystem::temp_directory_path() / "tensorrt-XXXXXX") {
-  if (mkdtemp(path_.data()) == nullptr) throw std::runtime_error("cannot create " + path_);
+ScratchFolder::ScratchFolder() : path_(os::MakePrivateFolder(os::TemporaryPlace() + "/tensorrt-")) {
+  if (path_.empty()) throw std::runtime_error("cannot create a folder in " + os::TemporaryPlace());
+  path_ = os::RealPath(path_);
 }
 
-ScratchFolder::~ScratchFolder() {
-  std::error_code ignored;
-  std::filesystem::remove_all(path_, ignored);
-}
+ScratchFolder::~ScratchFolder() { os::RemoveFolder(path_); }
 
 std::string ScratchFolder::Write(std::string_view name, std::string_view content) const {
   AtomicFileWriter file(PathOf(name));

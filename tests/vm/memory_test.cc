@@ -63,11 +63,15 @@ TEST(ChangingShapes, HoldMemoryFlatOverAHundredThousandRuns) {
           0, input.CreateView({rows, random.Integer(1, 1000 / rows)}, input.DType()));
       executor.Run();
     }
+#ifdef __GLIBC__
     const struct mallinfo2 heap = mallinfo2();
     return heap.uordblks + heap.hblkhd;
+#else
+    return size_t{0};
+#endif
   };
   const size_t warm = run(5'000);
-  if (warm == 0) GTEST_SKIP() << "the heap is a sanitizer's, which gives no figures";
+  if (warm == 0) GTEST_SKIP() << "only glibc's own heap gives figures";
   // One leaked block in each run would be 3 MB.
   EXPECT_LE(run(95'000), warm + (64 << 10));
 }

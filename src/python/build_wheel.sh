@@ -1,0 +1,21 @@
+#!/usr/bin/env bash
+# build_wheel.sh [PYTHON [FOLDER]]: builds a wheel for that interpreter into FOLDER, by default dist/.
+# It holds its own C++ library, and installs on any x86-64 Linux with glibc 2.28 or later.
+set -euo pipefail
+# shellcheck source=cmake/setup.sh
+source "$(dirname "$0")/../../cmake/setup.sh"
+python=${1:-python3}
+folder=${2:-$root/dist}
+
+need_build_packages patchelf python3-dev python3-venv
+newest_compilers_env
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+"$python" -m venv "$work/venv"
+"$work/venv/bin/pip" install --quiet --disable-pip-version-check auditwheel
+
+CC=$compilers/x86_64-conda-linux-gnu-gcc CXX=$compilers/x86_64-conda-linux-gnu-g++ \
+  LDFLAGS='-static-libstdc++ -static-libgcc' \
+  "$work/venv/bin/pip" wheel --disable-pip-version-check --no-deps --wheel-dir "$work" "$root"
+"$work/venv/bin/auditwheel" repair --plat manylinux_2_28_x86_64 --only-plat --strip \
+  --wheel-dir "$folder" "$work"/*.whl

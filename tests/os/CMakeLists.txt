@@ -1,1 +1,0 @@
-tensorrt_add_suite(os)
