@@ -39,18 +39,20 @@ add_library(tensorrt_internal_headers INTERFACE)
 target_include_directories(tensorrt_internal_headers INTERFACE ${PROJECT_SOURCE_DIR}/include
                                                                ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(tensorrt_internal_headers INTERFACE dlpack::dlpack fmt::fmt)
-# Since fmt 12.2, fmt/core.h declares fmt::format only on request.
-target_compile_definitions(tensorrt_internal_headers INTERFACE FMT_DEPRECATED_HEAVY_CORE)
+if(NOT fmt_VERSION OR fmt_VERSION VERSION_GREATER_EQUAL 12)
+  # Since fmt 12.2, fmt/core.h declares fmt::format only on request.
+  target_compile_definitions(tensorrt_internal_headers INTERFACE FMT_DEPRECATED_HEAVY_CORE)
+endif()
 if(WIN32 AND tensorrt_static IN_LIST tensorrt_libraries)
   target_compile_definitions(tensorrt_internal_headers INTERFACE TENSORRT_BUILDING_DLL)
 endif()
 
+tensorrt_add_folder(base)
 if(WIN32)
   tensorrt_add_folder(os WITHOUT posix)
 else()
   tensorrt_add_folder(os WITHOUT windows)
 endif()
-tensorrt_add_folder(base)
 if(tensorrt_fmt_headers)
   target_sources(tensorrt_base PRIVATE ${PROJECT_SOURCE_DIR}/cmake/fmt.cc)
   set_property(SOURCE ${PROJECT_SOURCE_DIR}/cmake/fmt.cc PROPERTY SKIP_PRECOMPILE_HEADERS ON)
