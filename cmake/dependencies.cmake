@@ -13,13 +13,14 @@ if(POLICY CMP0135)
   cmake_policy(SET CMP0135 NEW)  # Unpacked files count as new, so a changed pin rebuilds.
 endif()
 
-# Sets `variable` to the folder of the unpacked release. Further arguments go to FetchContent.
+# Sets `variable` to the folder of the unpacked release. An app may fetch the same project itself,
+# so this copy has another name.
 function(tensorrt_download name variable)
-  string(TOLOWER ${name} lower)
-  FetchContent_Declare(${name} URL ${TENSORRT_${name}_URL}
-                       URL_HASH SHA256=${TENSORRT_${name}_SHA256} ${ARGN})
-  FetchContent_MakeAvailable(${name})
-  set(${variable} ${${lower}_SOURCE_DIR} PARENT_SCOPE)
+  string(TOLOWER tensorrt_${name} content)
+  FetchContent_Declare(${content} URL ${TENSORRT_${name}_URL}
+                       URL_HASH SHA256=${TENSORRT_${name}_SHA256} SOURCE_SUBDIR no-build-files)
+  FetchContent_MakeAvailable(${content})
+  set(${variable} ${${content}_SOURCE_DIR} PARENT_SCOPE)
 endfunction()
 
 # Defines `target`, unless the app has, for the library `name`, which is included as `header`.
@@ -45,7 +46,7 @@ function(tensorrt_require name target header)
     string(REGEX MATCH "^[^/]+" first_part ${header})
     file(COPY ${installed_headers}/${first_part} DESTINATION ${folder})
   else()
-    tensorrt_download(${name} folder SOURCE_SUBDIR no-build-files)
+    tensorrt_download(${name} folder)
     if(EXISTS ${folder}/include/${header})
       string(APPEND folder /include)
     endif()

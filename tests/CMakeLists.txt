@@ -3,7 +3,8 @@ if(NOT FETCHCONTENT_SOURCE_DIR_GTEST)
 endif()
 if(NOT TARGET GTest::gmock_main)
   set(INSTALL_GTEST OFF)
-  tensorrt_download(GTest gtest_sources)
+  FetchContent_Declare(GTest URL ${TENSORRT_GTest_URL} URL_HASH SHA256=${TENSORRT_GTest_SHA256})
+  FetchContent_MakeAvailable(GTest)
 endif()
 
 # What the suites share. The reference kernels do real arithmetic, so this part is optimised.

@@ -7,7 +7,7 @@ pinned() { sed -nE "s|^tensorrt_pin\($1 .*/v?([0-9.]+)\.(tar\.gz\|zip)$|\1|p" "$
 conda_env pinned --no-deps "cli11=$(pinned CLI11)" "dlpack=$(pinned dlpack)" "fmt=$(pinned fmt)" \
   "libhwy=$(pinned hwy)" "nlohmann_json=$(pinned nlohmann_json)" \
   "opencl-headers=$(pinned OpenCLHeaders)" "xxhash=$(pinned xxHash)"
-work=$cache/compilers
+work=$build/compilers
 mkdir -p "$work"
 
 # archive NAME HEADERS FOLDER: stands in for a release, which has these headers in this folder.
@@ -40,7 +40,7 @@ configure_app() {
 check_app() {
   local model=$root/examples/digits/digits.onnx
   configure_app "$@"
-  "$compilers/cmake" --build "$folder" --parallel "$(nproc)"
+  "$compilers/cmake" --build "$folder" --parallel "$(nproc)" -- -k 0
   for app in app_shared app_static; do
     [[ $("$folder/$app" "$model") == "class 1, error caught" ]]
   done
@@ -50,15 +50,13 @@ check_app() {
 echo "-- An archive with another hash than the pinned one is refused"
 rm -rf "$work/refused"
 if configure_app refused clang clang++ -DTENSORRT_SOURCE="$root" -DTENSORRT_DEPENDENCIES=download \
-  -DTENSORRT_dlpack_URL="$work/dlpack.tar.gz" >"$work/refused.log" 2>&1; then
+  -DTENSORRT_dlpack_URL="$work/dlpack.tar.gz" --log-level=STATUS >"$work/refused.log" 2>&1; then
   exit 1
 fi
 grep -m 1 'does not match' "$work/refused.log"
 
 echo "-- $("$compilers/clang++" --version | head -n 1), with FetchContent and downloads"
-git -C "$root" ls-files -z --cached --others --exclude-standard |
-  tar -C "$root" --null --files-from - --ignore-failed-read -cf "$work/tensorrt.tar"
-check_app clang clang clang++ -DTENSORRT_ARCHIVE="$work/tensorrt.tar" "${downloads[@]}" \
+check_app clang clang clang++ -DFETCHCONTENT_SOURCE_DIR_TENSORRT="$root" "${downloads[@]}" \
   -DTENSORRT_BUILD_EXAMPLES=ON -DCMAKE_DISABLE_FIND_PACKAGE_OpenCL=ON
 
 gcc=x86_64-conda-linux-gnu
