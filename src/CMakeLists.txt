@@ -43,6 +43,10 @@ if(NOT fmt_VERSION OR fmt_VERSION VERSION_GREATER_EQUAL 12)
   # Since fmt 12.2, fmt/core.h declares fmt::format only on request.
   target_compile_definitions(tensorrt_internal_headers INTERFACE FMT_DEPRECATED_HEAVY_CORE)
 endif()
+if(fmt_VERSION VERSION_GREATER_EQUAL 12 OR EXISTS ${tensorrt_fmt_headers}/fmt/base.h)
+  # It also warns of the only way in which fmt 9 can read a format string.
+  target_compile_definitions(tensorrt_internal_headers INTERFACE FMT_DEPRECATED=)
+endif()
 if(WIN32 AND tensorrt_static IN_LIST tensorrt_libraries)
   target_compile_definitions(tensorrt_internal_headers INTERFACE TENSORRT_BUILDING_DLL)
 endif()
