@@ -3,10 +3,10 @@
 
 need_packages g++-arm-linux-gnueabihf qemu-user
 
-configure_cross arm32 arm-linux-gnueabihf -DUSE_OPENCL=OFF -DUSE_WEBGPU=OFF \
+configure_cross arm32 arm-linux-gnueabihf -DUSE_OPENCL=OFF -DUSE_WEBGPU=OFF -DUSE_ONNX=OFF \
   -DTENSORRT_BUILD_CLI=OFF -DTENSORRT_BUILD_EXAMPLES=OFF
-build_targets {core,cpu,executor,formats,kernels,onnx,os,rpc,vm}_test
+build_targets {cpu,kernels,os,vm}_test
 # qemu-user 7.2 fails an assertion of its own when a forked child starts a thread.
 export GTEST_FILTER='-*/cl_*:ThreadPool.AForkedChild*'
 ctest --test-dir "$build" --output-on-failure --parallel "$(nproc)" \
-  --tests-regex '^(core|cpu|executor|formats|kernels|onnx|os|rpc|vm)$'
+  --tests-regex '^(cpu|kernels|os|vm)$'

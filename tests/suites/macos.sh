@@ -21,7 +21,7 @@ build=$build/macos
 cmake -S "$root" -B "$build" -G Ninja --log-level=WARNING -DTENSORRT_WERROR=ON -DTENSORRT_INSTALL=OFF \
   -DCMAKE_TOOLCHAIN_FILE="$root/tests/suites/macos.cmake" -DTENSORRT_DEPENDENCIES=headers \
   -DCMAKE_BUILD_TYPE=Debug -DCMAKE_{C,CXX}_FLAGS_DEBUG='-O0 -g0 -fno-sanitize=all'
-build_targets all
+build_targets all -- -k 0
 for product in lib/libtensorrt.dylib bin/tensorrt; do
   [[ $(od -An -tx1 -N8 "$build/$product") == ' cf fa ed fe 0c 00 00 01' ]] # Mach-O for arm64
 done
