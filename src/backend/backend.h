@@ -144,7 +144,7 @@ struct FormatChoice {
   bool leaves_padding = false;
 };
 
-inline constexpr size_t kLongestClaim = 4;
+inline constexpr size_t kLongestClaim = 7;
 
 /// Whether the group is two calls, and the first input of the second is the output of the first.
 inline bool IsChainOfTwo(std::span<const Call> group) {

@@ -3,6 +3,7 @@
 #include "gpu/context.h"
 #include "gpu/convolution/conv_pair.h"
 #include "gpu/dispatch.h"
+#include "gpu/fusions/fusion.h"
 #include "gpu/matmul/fused_blocks.h"
 #include "gpu/matmul/products.h"
 #include "gpu/matmul/row_norm.h"
@@ -24,6 +25,7 @@ class GpuBackend final : public Backend {
   std::string WhyUnsupported(const Call& call) const override {
     if (std::string why = WhyTooLarge(call); !why.empty()) return why;
     if (std::string why = WhyTooManyBuffers(context_, call); !why.empty()) return why;
+    if (call.op.Is<Fusion>()) return {};
     return IsProduct(call.op) ? WhyProductUnsupported(context_, call)
                               : WhyGeneralUnsupported(context_, call);
   }
@@ -34,11 +36,15 @@ class GpuBackend final : public Backend {
   }
 
   FormatChoice ChooseFormats(const Call& call, Readers readers) const override {
+    if (const auto* fusion = call.op.As<Fusion>()) {
+      return fusion->ChooseFormats(context_, call, readers);
+    }
     return IsProduct(call.op) ? ChooseProductFormats(context_, call, readers)
                               : ChooseGeneralFormats(context_, call, readers);
   }
 
   std::unique_ptr<Kernel> Prepare(const Call& call, WeightPacker& packer) const override {
+    if (const auto* fusion = call.op.As<Fusion>()) return fusion->Prepare(context_, call, packer);
     return IsProduct(call.op) ? PrepareProduct(context_, call, packer)
                               : PrepareGeneral(context_, call);
   }
@@ -50,6 +56,7 @@ class GpuBackend final : public Backend {
  private:
   std::optional<Call> Join(std::span<const Call> group) const {
     if (std::optional<Call> blocks = JoinBlocks(group)) return blocks;
+    if (std::optional<Call> fusion = JoinFusion(context_, group)) return fusion;
     if (!IsChainOfTwo(group)) return std::nullopt;
     if (std::optional<Call> pair = op::JoinPair(group[0], group[1])) {
       return PairPaysOff(context_.Info(), *pair) ? pair : std::nullopt;

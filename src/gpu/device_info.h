@@ -16,6 +16,7 @@ struct DeviceInfo {
   bool is_gpu = false;
   bool is_cpu = false;
   bool has_float64 = false;
+  bool is_opencl = false;      ///< Some kernels are written in no other language.
   int compute_capability = 0;  ///< Under NVIDIA's own driver: 80 for 8.0, 90 for 9.0. Otherwise 0.
   int compute_units = 0;
   size_t max_work_group_size = 0;  ///< A kernel's own limit may be far lower.

@@ -52,6 +52,10 @@ class Program {
   /// Makes the quotients in its functions right to the last bit.
   Program& ExactDivision() { return Define(kExactDivision, 1); }
 
+  /// For a kernel that waits for its loads. To save registers, NVIDIA's assembler would put each
+  /// load off until its value is needed.
+  Program& EarlyLoads() { return Define(kEarlyLoads, 1); }
+
   /// Equal for equal programs.
   const std::string& Key() const { return key_; }
 
@@ -62,6 +66,7 @@ class Program {
 
   // Constants that a driver acts on.
   static constexpr std::string_view kExactDivision = "EXACT_DIVISION";
+  static constexpr std::string_view kEarlyLoads = "EARLY_LOADS";
   static constexpr std::string_view kInputCount = "INPUT_COUNT";  ///< Of tensors "x0", "x1", ...
 
  private:

@@ -145,7 +145,12 @@ std::unique_ptr<Kernel> PrepareGeneral(const Context& context, const Call& call)
       (IsPlainTexture(call.inputs[0]) || IsPlainTexture(call.outputs[0]))) {
     return std::make_unique<TextureCopyKernel>(context.GetDriver());
   }
-  return std::make_unique<GeneralKernel>(*FindPrimitive(call.op), context, call);
+  return PrepareGeneral(context, call, *FindPrimitive(call.op));
+}
+
+std::unique_ptr<Kernel> PrepareGeneral(const Context& context, const Call& call,
+                                       const Primitive& primitive) {
+  return std::make_unique<GeneralKernel>(primitive, context, call);
 }
 
 }  // namespace tensorrt::gpu

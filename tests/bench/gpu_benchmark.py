@@ -24,6 +24,8 @@ import numpy as np
 
 MODELS = Path(__file__).resolve().parent.parent / "models"
 TOKEN_INPUTS = ("input_ids", "attention_mask", "token_type_ids")
+TOKENS = {"minilm": 128, "bert": 384}
+SIDES = {"unet": 512, "detector": 640}
 PRECISIONS = ("fp32", "fp16")
 STORAGES = ("buffer", "texture")
 NO_DRIVER_CACHE = {"CUDA_CACHE_DISABLE": "1", "POCL_KERNEL_CACHE": "0"}
@@ -44,12 +46,13 @@ class Network:
 
     def inputs(self) -> dict[str, Any]:
         random = np.random.default_rng(0)
-        if self.name == "minilm":
-            ids = random.integers(1000, 9000, (self.batch, 128))
+        if self.name in TOKENS:
+            ids = random.integers(1000, 9000, (self.batch, TOKENS[self.name]))
             return dict(zip(TOKEN_INPUTS, (ids, np.ones_like(ids), 0 * ids), strict=True))
         if self.name == "whisper_encoder":
             return {"features": random.standard_normal((self.batch, 80, 3000), np.float32)}
-        return {"image": random.standard_normal((self.batch, 3, 224, 224), np.float32)}
+        side = SIDES.get(self.name, 224)
+        return {"image": random.standard_normal((self.batch, 3, side, side), np.float32)}
 
     def shapes(self) -> list[str]:
         return [f"{name}={'x'.join(map(str, x.shape))}" for name, x in self.inputs().items()]
@@ -107,6 +110,7 @@ def time_pytorch(network: Network, precision: str) -> list[float]:
         recipe(settings) if recipe else export.torchvision_classifier(network.name, settings)
     ).module
     module.eval()
+    torch.backends.mha.set_fastpath_enabled(True)
     if any(isinstance(layer, torch.nn.BatchNorm2d) for layer in module.modules()):
         module = fuse(module)
 

@@ -75,7 +75,10 @@ class Layer final : private WeightPacker {
  public:
   Layer(const Backend& backend, Call call) : call_(std::move(call)) {
     const Op* reader = &call_.op;
-    const Format usual = backend.ChooseFormats(call_, {&reader, 1}).outputs[0];
+    // A residual that is still float32 would keep the result from being half.
+    Call bare = call_;
+    bare.inputs.resize(op::kResidual);
+    const Format usual = backend.ChooseFormats(bare, {&reader, 1}).outputs[0];
     call_.outputs[0].format = usual;
     for (Operand& input : call_.inputs) {
       const bool is_picture = input.type.Rank() == 4 && input.type.shape[1] == 3;

@@ -450,7 +450,7 @@ TEST_P(Conformance, MatchesReference) {
   if (!kernel_case.fake_gpu.empty() && !target.IsWebGpu()) {
     FakeDevice device{.gpu = kernel_case.fake_gpu};
     // The choice of an algorithm must not depend on the size of the real device.
-    if (!kernel_case.algorithm.empty()) device.compute_units = 1;
+    if (!kernel_case.algorithm.empty() || kernel_case.every_variant) device.compute_units = 1;
     const FakeOpenCL fake(device);
     ExecutorOptions options = target.options;
     options.device = fake.Device();

@@ -51,7 +51,19 @@ Cases VariantCases() {
   list.Add(
       "matrix", op::MatMul{},
       {random.Array({141, 296}), Constant(random.Array({296, 132})), Constant(random.Array({132}))},
-      {""});
+      {"", "NVIDIA"});
+  for (const DType data : {DType::kUInt8, DType::kInt8}) {
+    list.Add(data == DType::kInt8 ? "signed bytes" : "bytes", op::Conv{Square(3, 2, 1)},
+             {random.Array({2, 37, 9, 11}, data),
+              Constant(random.Array({43, 37, 3, 3}, DType::kInt8)),
+              {},
+              {},
+              Constant(random.Array({1}, data))},
+             {""});
+  }
+  list.Add("tiny weights", op::MatMul{},
+           {random.Reals({19, 40}, -1e3, 1e3), Constant(random.Reals({40, 12}, -1e-7, 1e-7))}, {""},
+           false);
   list.Add("first layer", op::Conv{Square(7, 2, 3)},
            {random.Array({1, 3, 29, 23}), Constant(random.Array({24, 3, 7, 7}))}, {"", "NVIDIA"},
            false);

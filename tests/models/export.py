@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import networks
 import numpy as np
 import torch
 
@@ -74,6 +75,8 @@ def timm_classifier(name: str, settings: Settings) -> Recipe:
 def torchvision_classifier(name: str, settings: Settings) -> Recipe:
     import torchvision
 
+    # Its fused kernel has no ONNX form.
+    torch.backends.mha.set_fastpath_enabled(False)
     size = 299 if name == "inception_v3" else 224
     return classifier(torchvision.models.get_model(name), settings, False, size)
 
@@ -87,15 +90,19 @@ def transformer(kind: str, name: str, settings: Settings, **config: int) -> Any:
     return model_class.from_pretrained(name)
 
 
-def minilm(settings: Settings) -> Recipe:
-    sizes = {"hidden_size": 384, "num_hidden_layers": 6, "intermediate_size": 1536}
-    model = transformer("BertModel", "sentence-transformers/all-MiniLM-L6-v2", settings, **sizes)
+def text_encoder(name: str, settings: Settings, **sizes: int) -> Recipe:
+    model = transformer("BertModel", name, settings, **sizes)
     ids = torch.randint(1000, 9000, (2, 16))
     mask = (torch.arange(16) < torch.tensor([[16], [9]])).long()
     inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": torch.zeros_like(ids)}
     adapter = Adapter(model, lambda m, *x: m(**dict(zip(inputs, x, strict=True)))[0])
     axes = {name: {0: "batch", 1: "sequence"} for name in inputs}
     return Recipe(adapter, inputs, ["last_hidden_state"], axes)
+
+
+def minilm(settings: Settings) -> Recipe:
+    sizes = {"hidden_size": 384, "num_hidden_layers": 6, "intermediate_size": 1536}
+    return text_encoder("sentence-transformers/all-MiniLM-L6-v2", settings, **sizes)
 
 
 def vit(settings: Settings) -> Recipe:
@@ -140,6 +147,9 @@ RECIPES: dict[str, Callable[[Settings], Recipe]] = {
     "resnet18": lambda settings: timm_classifier("resnet18.a1_in1k", settings),
     "resnet50": lambda settings: timm_classifier("resnet50.a1_in1k", settings),
     "minilm": minilm,
+    "bert": lambda settings: text_encoder("google-bert/bert-base-uncased", settings),
+    "unet": lambda settings: classifier(networks.UNet(), settings, True, 512),
+    "detector": lambda settings: classifier(networks.Detector(), settings, False, 640),
     "vit": vit,
     "whisper_encoder": whisper_encoder,
     "distilgpt2": distilgpt2,

@@ -17,6 +17,7 @@ constexpr int64_t kMaxRowQueries = 4;
 int LocalBytes(const AttentionTile& tile) {
   if (tile.kind == AttentionTile::kStep) return 32 * tile.Splits() * (tile.Depth() + 5);
   if (tile.kind == AttentionTile::kMma) {
+    if (tile.Splits() == 1) return 40 * 1024;  // At most.
     return (tile.Threads() - 4 * tile.query_lanes) * (32 * tile.slices + 16);
   }
   return 4 * ((tile.Queries() + tile.Keys()) * (tile.Depth() + 4) +
@@ -48,8 +49,9 @@ Tiles TensorCoreTiles(const DeviceInfo& info, const op::Attention& attention) {
   const int64_t steps = CeilDiv(attention.keys.Value(), 4 * keys);
   const int64_t warps =
       attention.batch.Value() * attention.heads.Value() * CeilDiv(attention.queries.Value(), 16);
-  const int first = steps >= 8 && 2 * warps <= CoresOf(info)   ? 0
-                    : steps >= 4 && warps <= 8 * CoresOf(info) ? 1
+  const int first = warps > 8 * CoresOf(info)                  ? 3
+                    : steps >= 8 && 2 * warps <= CoresOf(info) ? 0
+                    : steps >= 4                               ? 1
                                                                : 2;
   std::rotate(tiles.begin(), tiles.begin() + first, tiles.end());
   if (attention.queries.Value() == 1) {

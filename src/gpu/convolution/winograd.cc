@@ -129,6 +129,7 @@ Problem Winograd::Products() const {
                                    .part = {Narrow(CeilDiv(from.columns, 4) * column_slice)}},
                        .low = -std::numeric_limits<float>::infinity(),
                        .high = std::numeric_limits<float>::infinity(),
+                       .sum_factor = 1,
                        .parts = kProducts,
                        .part_x = one,
                        .part_y = one,

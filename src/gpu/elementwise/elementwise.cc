@@ -22,12 +22,7 @@ Sources ElementwiseSources(const Call& call) {
 
 void PlanPixels(const Call& call, const Program& source, DispatchList& launch) {
   Dispatch& dispatch = launch.Add(source, "elementwise_pixels");
-  const int rank = call.outputs[0].type.Rank();
-  for (size_t i = 0; i < call.inputs.size(); ++i) {
-    Operand input = call.inputs[i];
-    input.type.shape.insert(input.type.shape.begin(), rank - input.type.Rank(), 1);
-    dispatch.InputImage(i, BroadcastViewOf(input));
-  }
+  PassBroadcastImages(dispatch, call);
   const PixelGrid grid(call);
   grid.AddTo(dispatch.OutputImage(0)).Cover(grid.Count());
 }

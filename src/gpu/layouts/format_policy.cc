@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "gpu/fusions/fusion.h"
+
 namespace tensorrt::gpu {
 
 FormatPolicy::FormatPolicy(const DeviceInfo& info, const VendorDefaults& defaults,
@@ -16,6 +18,8 @@ FormatPolicy::FormatPolicy(const DeviceInfo& info, const VendorDefaults& default
       wants_half_(options.precision == Precision::kFloat16) {}
 
 NotedFormat FormatPolicy::Activation(const TensorType& type) const {
+  if (type.dtype != DType::kFloat32)
+    return {{.layout = defaults_.layout, .block = defaults_.block}};
   if (!wants_textures_) {
     return {{.layout = defaults_.layout, .block = defaults_.block, .half = wants_half_}};
   }
@@ -35,6 +39,15 @@ NotedFormat FormatPolicy::ActivationFor(const TensorType& type, Readers readers)
     return reader != nullptr && ReadsPixels(*reader);
   });
   return is_read_as_pixels ? Activation(type) : NotedFormat{Plain(readers)};
+}
+
+Format FormatPolicy::BytesFor(const TensorType& type, Readers readers) const {
+  const auto takes_them = [](const Op* reader) {
+    return reader != nullptr && (IsConvolution(*reader) || reader->Is<op::Elementwise>());
+  };
+  const bool packs = info_.is_opencl && IsByte(type.dtype) && type.shape[1].Lowest() > 4 &&
+                     std::ranges::any_of(readers, takes_them);
+  return packs ? Activation(type).format : Format{};
 }
 
 Format FormatPolicy::Plain(Readers readers) const {
@@ -79,13 +92,14 @@ NotedFormat FormatPolicy::ScopeOf(const Dims& stored_shape) const {
 }
 
 bool IsConvolution(const Op& op) {
+  if (const auto* fusion = op.As<Fusion>()) return fusion->Convolves();
   return op.Is<op::Conv>() || op.Is<op::ConvTranspose>() || op.Is<op::ConvPair>();
 }
 
 bool ReadsPixels(const Op& op) {
   return IsConvolution(op) || op.Is<op::Pool>() || op.Is<op::Resample>() ||
          op.Is<op::Elementwise>() || op.Is<op::Concat>() || op.Is<op::Slice>() ||
-         op.Is<op::Pad>() || op.Is<op::Reduce>() || TransposesToNhwc(op);
+         op.Is<op::Pad>() || op.Is<op::Reduce>() || TransposesToNhwc(op) || op.Is<Fusion>();
 }
 
 bool TransposesToNhwc(const Op& op) { return op == op::Transpose{{0, 2, 3, 1}}; }

@@ -34,6 +34,9 @@ class FormatPolicy {
   /// `Activation`, or `Plain` if that is what every reader would convert it to.
   NotedFormat ActivationFor(const TensorType& type, Readers readers) const;
 
+  /// For an activation of any other dtype: packed pixels if it has 8 bits and a reader takes them.
+  Format BytesFor(const TensorType& type, Readers readers) const;
+
   /// A plain float32 buffer: half if that is wanted, unless a reader needs the default format.
   Format Plain(Readers readers) const;
 
@@ -49,6 +52,8 @@ class FormatPolicy {
   bool wants_textures_;
   bool wants_half_;
 };
+
+constexpr bool IsByte(DType dtype) { return dtype == DType::kInt8 || dtype == DType::kUInt8; }
 
 bool IsConvolution(const Op& op);
 

@@ -111,10 +111,14 @@ FormatChoice ChooseGeneralFormats(const Context& context, const Call& call, Read
     choice.inputs[i] = stays ? input.format : Format{.half = input.format.half};
     reads_pixels |= choice.inputs[i].layout != Layout::kPlain;
   }
-  if (!is_float) return choice;
-
   const FormatPolicy& policy = context.Formats();
   const bool feeds_convolution = std::any_of(readers.begin(), readers.end(), Convolves);
+  if (!is_float) {
+    if (can_write_pixels && (reads_pixels || feeds_convolution)) {
+      choice.outputs[0] = policy.BytesFor(type, readers);
+    }
+    return choice;
+  }
   NotedFormat output = can_write_pixels && (reads_pixels || feeds_convolution)
                            ? policy.ActivationFor(type, readers)
                            : NotedFormat{policy.Plain(readers)};

@@ -50,6 +50,15 @@ bool UsesPixels(const Call& call) {
   return AnyOperand(call.inputs, is_image) || AnyOperand(call.outputs, is_image);
 }
 
+void PassBroadcastImages(Dispatch& dispatch, const Call& call) {
+  const int rank = call.outputs[0].type.Rank();
+  for (size_t i = 0; i < call.inputs.size(); ++i) {
+    Operand input = call.inputs[i];
+    input.type.shape.insert(input.type.shape.begin(), rank - input.type.Rank(), 1);
+    dispatch.InputImage(i, BroadcastViewOf(input));
+  }
+}
+
 PixelGrid::PixelGrid(const Call& call) {
   const ImageShape shape(call.outputs[0]);
   extents = {shape.width, shape.height, shape.groups, shape.batch};

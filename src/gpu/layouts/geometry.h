@@ -38,6 +38,9 @@ void CoverQuads(Dispatch& dispatch, int64_t rows, int64_t columns);
 /// Whether some operand has a layout that only kernels for pixels can address.
 bool UsesPixels(const Call& call);
 
+/// Passes every input as an image that repeats to the shape of the output.
+void PassBroadcastImages(Dispatch& dispatch, const Call& call);
+
 /// PIXEL_GRID of pixel_grid.cl: at first, all of the call's output.
 struct PixelGrid {
   explicit PixelGrid(const Call& call);

@@ -116,6 +116,13 @@ bool ResultFitsHalf(const Call& call) {
   return RangeOf(call.op.As<op::Elementwise>()->expr, input).FitsHalf();
 }
 
+bool ResultFitsHalf(const Call& call, double first_bound) {
+  const auto input = [&](int64_t index) {
+    return index == 0 ? Range{-first_bound, first_bound} : RangeOf(call.inputs[index]);
+  };
+  return RangeOf(call.op.As<op::Elementwise>()->expr, input).FitsHalf();
+}
+
 bool EpilogueFitsHalf(const Call& call) {
   const auto fits = [&](size_t input) { return !call.Has(input) || FitsHalf(call.inputs[input]); };
   const Range sum = fits(op::kBias) && fits(op::kResidual) ? Range{-kMaxHalf, kMaxHalf} : Range{};

@@ -11,6 +11,8 @@ bool FitsHalf(const Operand& operand);
 
 /// Whether an Elementwise call reads a half tensor, and its result provably stays in range.
 bool ResultFitsHalf(const Call& call);
+/// The same where the magnitude of the first input is known to stay within a bound.
+bool ResultFitsHalf(const Call& call, double first_bound);
 
 /// Whether a product's result stays in range for as long as its sums do.
 bool EpilogueFitsHalf(const Call& call);

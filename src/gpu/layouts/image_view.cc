@@ -1,9 +1,13 @@
 #include "gpu/layouts/image_view.h"
 
+#include <algorithm>
+
 #include "base/arithmetic.h"
 
 namespace tensorrt::gpu {
 namespace {
+
+constexpr int32_t kWidestBlock = 8;
 
 struct Strides {
   int64_t x, y, group, n, lane;
@@ -56,7 +60,8 @@ ImageShape::ImageShape(const Operand& operand) {
   const Dims& dims = operand.type.shape;
   batch = dims[0].Value();
   channels = dims[1].Value();
-  groups = CeilDiv(RoundUp(channels, operand.format.block), 4);
+  // A wider block is the pixel of another tensor, within which this one lies.
+  groups = CeilDiv(RoundUp(channels, std::min(operand.format.block, kWidestBlock)), 4);
   for (size_t axis = 2; axis < dims.size(); ++axis) {
     height *= width;
     width = dims[axis].Value();

@@ -232,7 +232,14 @@ void DescribeEpilogue(const Call& call, const PackedWeights& packed, Problem& pr
     problem.residual.whole_slices = problem.output.whole_slices;
   }
   const Expr& activation = *call.op.Activation();
-  if (const std::optional<ClampRange> clamp = AsClamp(activation)) {
+  problem.gated = problem.data.dtype == DType::kFloat32 && call.Has(op::kScale);
+  problem.merges = std::ranges::any_of(activation.terms, [](const Term& term) {
+    return term.op == ScalarOp::kInput && term.integer == 1;
+  });
+  problem.shuffles = call.outputs.size() == 2;
+  if (problem.shuffles) problem.second_pixel = ViewOf(call.outputs[1])[0];
+  g.sum_factor = 1 / packed.scale;
+  if (const auto clamp = problem.merges ? std::nullopt : AsClamp(activation)) {
     g.low = clamp->low;
     g.high = clamp->high;
   } else {
@@ -303,7 +310,7 @@ Problem DescribeProblem(const Call& call, const PackedWeights& packed) {
   } else {
     DescribeMatrices(call, problem);
   }
-  const int64_t slices = SlicesPerTap(packed.order, g.channels);
+  const int64_t slices = SlicesPerTap(packed, g.channels);
   g.slices = MakeDivisor(slices);
   g.units = Narrow(g.taps * slices);
 
@@ -331,7 +338,15 @@ Program SourceFor(const char* file, const Problem& problem) {
         .Tensor("weight_zero", problem.weights.dtype)
         .Tensor("scale", DType::kFloat32);
   }
-  if (problem.activation != nullptr) source.Activation(*problem.activation);
+  if (problem.shuffles) tensor("second", problem.output);
+  if (problem.shuffles) source.Define("SHUFFLES", 1);
+  if (problem.gated) source.Define("GATED", 1).Tensor("scale", DType::kFloat32);
+  if (problem.merges) {
+    const DType inputs[] = {DType::kFloat32, problem.residual.dtype};
+    source.Define("MERGES", 1).Function("Activation", *problem.activation, inputs);
+  } else if (problem.activation != nullptr) {
+    source.Activation(*problem.activation);
+  }
   source.Tensor("sum", SumTypeOf(problem.data.dtype))
       .Define("WINDOW_AXES", problem.window_axes)
       .Define("TRANSPOSED", problem.transposed)
@@ -364,6 +379,7 @@ void PassOperands(Dispatch& dispatch, const Problem& problem, const Geometry& ge
   if (problem.IsQuantized()) {
     dispatch.Input(op::kDataZero).Input(op::kWeightZero).Input(op::kScale);
   }
+  if (problem.gated) dispatch.Input(op::kScale);
   if (problem.output.scratch_offset >= 0) {
     dispatch.Scratch(problem.output.scratch_offset);
   } else if (IsTexture(problem.output.scope)) {
@@ -371,6 +387,7 @@ void PassOperands(Dispatch& dispatch, const Problem& problem, const Geometry& ge
   } else {
     dispatch.Output(0);
   }
+  if (problem.shuffles) dispatch.Output(1).Int(problem.second_pixel);
   dispatch.Bytes(&geometry, sizeof geometry);
 }
 

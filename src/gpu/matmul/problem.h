@@ -29,11 +29,15 @@ struct Problem {
   WeightOrder order = WeightOrder::kAsGiven;
   const Expr* activation = nullptr;  ///< Null for a clamp. It lies in the call.
   int window_axes = 0;
+  int second_pixel = 0;  ///< How far apart the pixels of a second output lie.
 
   bool transposed = false;
   bool depthwise = false;
   bool float_result = true;
   bool linear_output = false;
+  bool gated = false;          ///< The scale multiplies the channels of float data.
+  bool merges = false;         ///< The residual is the activation's second operand.
+  bool shuffles = false;       ///< The residual is interleaved with the result, into two outputs.
   bool adjacent_rows = false;  ///< The data's pixels lie closer together than its slices.
 
   bool IsQuantized() const { return SizeOf(data.dtype) == 1; }

@@ -52,6 +52,7 @@ typedef struct {
   WeightView weights;
 
   float low, high;
+  float sum_factor;  // Undoes the scale of packed weights.
   int has_bias, has_residual;
   int part_columns;  // How many bias and scale values a part advances.
 

@@ -4,6 +4,7 @@
 #include "base/arithmetic.h"
 #include "gpu/convolution/winograd.h"
 #include "gpu/dispatch.h"
+#include "gpu/fusions/neighbours.h"
 #include "gpu/matmul/row_norm.h"
 #include "gpu/matmul/tiles.h"
 #include "gpu/tuning/varied_kernel.h"
@@ -11,51 +12,15 @@
 namespace tensorrt::gpu {
 namespace {
 
-// Whether a lane of a tensor core can take its eight channels with one load.
-bool HasWideData(const Problem& problem) {
-  const Geometry& g = problem.geometry;
-  return problem.data.half && problem.data.whole_slices && g.slices.value % 2 == 0 &&
-         g.data.slice.x == 4 && g.data.pixel.x % 8 == 0 && (g.parts == 1 || g.data.part.x % 8 == 0);
+// The Conv, ConvTranspose or MatMul within a call.
+Call BareProduct(const Call& call) {
+  const auto* fusion = call.op.As<ConvWithNeighbours>();
+  return fusion != nullptr ? Call{fusion->Merged(), call.inputs, call.outputs} : WithoutNorm(call);
 }
 
-// Each program gets only the slots that it uses, so that more nodes share it.
-Program SourceFor(const Call& call, Problem problem, const Tile& tile) {
-  // A product that is split is bound by waiting, not by the tests that a window adds.
-  const bool is_convolution = problem.geometry.extent.x > 0;
-  if (is_convolution && problem.window_axes == 0 && tile.splits > 1 && !tile.CanShrink()) {
-    problem.window_axes = 2;
-  }
-  static constexpr const char* kFiles[] = {"product_direct", "product_tiled", "product_depthwise",
-                                           "product_mma"};
-  Program source = SourceFor(kFiles[static_cast<int>(tile.algorithm)], problem);
-  source.Define("ROWS", tile.rows)
-      .Define("SLICES", tile.slices)
-      .Define("SPLIT_SUMS", tile.splits > 1);
-  if (!tile.CanShrink() || tile.splits > 1) source.Define("THREADS", tile.Threads());
-  if (!tile.CanShrink()) {
-    source.Define("ROW_LANES", tile.row_lanes)
-        .Define("COLUMN_LANES", tile.column_lanes)
-        .Define("SPLITS", tile.splits)
-        .Define("AHEAD", tile.ahead);
-  }
+Program SourceFor(const Call& call, const Problem& problem, const Tile& tile) {
+  Program source = SourceFor(problem, tile);
   if (CanNormalize(tile, call)) DefineNorm(source, tile, call);
-  const Geometry& g = problem.geometry;
-  switch (tile.algorithm) {
-    case Algorithm::kTiled:
-      source.Define("DEPTH", tile.depth).Define("ADJACENT_ROWS", problem.adjacent_rows);
-      break;
-    case Algorithm::kDepthwise:
-      source.Define("TAPS", g.taps)
-          .Define("WINDOW_X", g.window_x.value)
-          .Define("STRIDE_X", tile.rows > 1 ? g.stride.x : 1)
-          .Define("ADJACENT_ROWS", problem.adjacent_rows);
-      break;
-    case Algorithm::kMma:
-      source.Define("WIDE_DATA", HasWideData(problem));
-      break;
-    default:
-      break;
-  }
   return source;
 }
 
@@ -124,7 +89,7 @@ class ProductKernel final : public VariedKernel {
     if (!tile) return nullptr;
     if (plan.winograd) plan.winograd->AddSumTransform(launch);
     const bool normalizes = CanNormalize(*tile, call);
-    if (plan.bare && !normalizes) AddSeparateNorm(launch, call);
+    if (call.op.Is<NormalizedMatMul>() && !normalizes) AddSeparateNorm(launch, call);
     launch.name = (plan.winograd ? "winograd " : "") + tile->Name() + (normalizes ? " norm" : "");
     return std::move(launch).Bind(queue);
   }
@@ -132,16 +97,16 @@ class ProductKernel final : public VariedKernel {
  private:
   struct Plan {
     Plan(const ProductKernel& kernel, const Call& call)
-        : bare(call.op.Is<NormalizedMatMul>() ? std::optional(WithoutNorm(call)) : std::nullopt),
+        : bare(call.op.Is<op::Claimed>() ? std::optional(BareProduct(call)) : std::nullopt),
           product(DescribeProblem(bare ? *bare : call, kernel.packed_)) {
       if (product.order == WeightOrder::kWinograd) {
         product = winograd.emplace(kernel.context_, product).Products();
       }
       tiles = RankTiles(kernel.context_.Info(), product);
-      if (bare) KeepTilesForNorm(tiles, call);
+      if (call.op.Is<NormalizedMatMul>()) KeepTilesForNorm(tiles, call);
     }
 
-    std::optional<Call> bare;  ///< Without its norm, if it has one. `product` points into it.
+    std::optional<Call> bare;  ///< Without what is joined to it, if any. `product` points into it.
     Problem product;
     std::optional<Winograd> winograd;
     std::vector<Tile> tiles;
@@ -152,7 +117,7 @@ class ProductKernel final : public VariedKernel {
 
 std::unique_ptr<VariedKernel> CreateProductKernel(const Context& context, const Call& call,
                                                   WeightPacker& packer) {
-  return std::make_unique<ProductKernel>(context, PackWeights(context, WithoutNorm(call), packer));
+  return std::make_unique<ProductKernel>(context, PackWeights(context, BareProduct(call), packer));
 }
 
 }  // namespace tensorrt::gpu

@@ -27,8 +27,7 @@ bool GroupsAllow(const Call& call, const Operand& operand, const Format& format)
 }
 
 Format UsableFormat(const Call& call, const Operand& operand, const Format& format) {
-  const bool is_usable = HasPackedPixels(format) && operand.type.dtype == DType::kFloat32 &&
-                         GroupsAllow(call, operand, format);
+  const bool is_usable = HasPackedPixels(format) && GroupsAllow(call, operand, format);
   return is_usable ? format : AsPlain(format);
 }
 
@@ -37,10 +36,12 @@ Format UsableFormat(const Call& call, const Operand& operand, const Format& form
 Format DataFormat(const FormatPolicy& policy, const Call& call, const op::Window& window) {
   const Operand& data = call.inputs[op::kData];
   const Dim& channels = data.type.shape[1];
+  // A thin pointwise convolution reads each element once.
+  const bool is_thin = call.inputs[op::kWeights].type.shape[0].Highest() <= 8;
   const bool converts =
       data.format.layout == Layout::kPlain && data.type.dtype == DType::kFloat32 &&
       !(channels.IsStatic() && channels.Value() <= 4) &&
-      (policy.WantsTextures() || policy.WantsHalf() || ElementCount(window.size) > 1);
+      (policy.WantsTextures() || (policy.WantsHalf() && !is_thin) || ElementCount(window.size) > 1);
   if (converts) {
     const Format packed = policy.Activation(data.type).format;
     if (GroupsAllow(call, data, packed)) return packed;
@@ -85,6 +86,8 @@ FormatChoice ChooseLayouts(const FormatPolicy& policy, const Call& call, Readers
     choice.note = IsTexture(wanted.format.scope) && choice.outputs[0] != wanted.format
                       ? "its groups do not hold whole texels"
                       : std::move(wanted.note);
+  } else {
+    choice.outputs[0] = UsableFormat(call, output, policy.BytesFor(output.type, readers));
   }
   return choice;
 }
@@ -97,7 +100,9 @@ bool SuitsHalf(const Call& call) {
     return fused->gate.Empty() && EpilogueFitsHalf({fused->product, call.inputs});
   }
   const Call product = call.op.Is<op::ConvPair>() ? op::SplitPair(call)[1] : WithoutNorm(call);
-  return EpilogueFitsHalf(product) && WeightsFitHalf(product.inputs[op::kWeights]);
+  // Tiny weights give tiny sums, which keep their digits only beside a residual.
+  const float scale = ScaleForHalf(product.inputs[op::kWeights]);
+  return EpilogueFitsHalf(product) && (scale == 1 || (scale > 1 && product.Has(op::kResidual)));
 }
 
 }  // namespace

@@ -39,10 +39,12 @@ bool NormPaysOff(const DeviceInfo& info, const Call& call) {
 }
 
 bool CanNormalize(const Tile& tile, const Call& call) {
-  return call.op.Is<NormalizedMatMul>() && !tile.CanShrink() && QuadsOf(tile, call) <= kMaxQuads;
+  return call.op.Is<NormalizedMatMul>() && !tile.CanShrink() &&
+         tile.algorithm != Algorithm::kWgmma && QuadsOf(tile, call) <= kMaxQuads;
 }
 
 void KeepTilesForNorm(std::vector<Tile>& tiles, const Call& call) {
+  if (tiles[0].algorithm == Algorithm::kWgmma) return;
   const Tile least = std::ranges::min(
       tiles, {}, [](const Tile& tile) { return tile.CanShrink() ? 1 : tile.Threads(); });
   std::erase_if(tiles, [&](const Tile& tile) { return !CanNormalize(tile, call); });

@@ -40,6 +40,16 @@ constexpr Tile kTensorCoreTiles[] = {
     {kMma, 4, 1, 4, 8, 1, 1, 2},   // One warp
 };
 
+constexpr Tile Warpgroups(int rows, int columns, int stages) {
+  return {kWgmma, 2, columns / 16, rows / 2, 4, 1, 2, stages};
+}
+
+constexpr Tile kHalfWarpgroupTiles[] = {Warpgroups(128, 256, 4), Warpgroups(128, 128, 3),
+                                        Warpgroups(64, 192, 3),  Warpgroups(64, 128, 4),
+                                        Warpgroups(64, 96, 4),   Warpgroups(64, 64, 4)};
+constexpr Tile kFloatWarpgroupTiles[] = {Warpgroups(64, 128, 2), Warpgroups(64, 96, 3),
+                                         Warpgroups(64, 64, 3), Warpgroups(64, 32, 3)};
+
 // Phones are sensitive to the shape of a work-group, and trying another compiles nothing.
 constexpr Tile kPhoneTiles[] = {
     {kDirect, 4, 2, 16, 4},   {kDirect, 4, 2, 32, 4},    {kDirect, 4, 2, 64, 1},
@@ -178,11 +188,38 @@ double DesktopCost(const DeviceInfo& info, const Tile& tile, const Problem& prob
                     std::ceil(groups / held) * (steps * step_delay + 2 * kMemoryDelay + 3 * ends));
 }
 
+// The same for kWgmma, whose step is 128 bytes of each row.
+double WarpgroupCost(const DeviceInfo& info, const Tile& tile, const Problem& problem) {
+  constexpr double kBytesPerCycle = 48;
+  constexpr double kStepDelay = 800;
+  constexpr double kCoreLocalBytes = 227 * 1024;
+
+  const bool is_half = problem.data.half;
+  const double rows = tile.Rows();
+  const double columns = 4.0 * tile.Slices();
+  const auto steps = static_cast<double>(CeilDiv(problem.geometry.units, is_half ? 16 : 8));
+  const double math_cycles = rows * columns * (is_half ? 1 : 3) / 64;
+  const double weight_bytes = (is_half ? 128 : 256) * columns;
+  const double bytes = 128 * rows + weight_bytes;
+
+  const double groups =
+      std::ceil(GroupsOf(tile, problem.geometry) / static_cast<double>(CoresOf(info)));
+  const double held = std::floor(kCoreLocalBytes / tile.ahead / (is_half ? bytes : weight_bytes));
+  return std::hypot(
+      groups * (steps * std::hypot(math_cycles, bytes / kBytesPerCycle) + rows * columns / 2),
+      std::ceil(groups / held) * (steps * (kStepDelay + math_cycles) + 64 * columns));
+}
+
 std::vector<Tile> DepthwiseTiles(const DeviceInfo& info, const Problem& problem) {
   const Geometry& g = problem.geometry;
   const DeviceClass device = ClassOf(info);
   const int lanes = device == DeviceClass::kCpu ? 16 : device == DeviceClass::kPhone ? 64 : 128;
-  const auto tile = [&](int rows) { return Tile{kDepthwise, rows, 1, lanes}; };
+  const int lines = g.taps <= 9                       ? g.taps / g.window_x.value
+                    : device == DeviceClass::kDesktop ? 2
+                                                      : 1;
+  const auto tile = [&](int rows) {
+    return Tile{.algorithm = kDepthwise, .rows = rows, .row_lanes = lanes, .ahead = lines};
+  };
   if (g.dilation.x != 1 || g.stride.x > 2) return {tile(1)};
 
   // Longer runs share more loads, but leave fewer work-items.
@@ -210,13 +247,20 @@ int64_t CoresOf(const DeviceInfo& info) {
 bool Tile::CanShrink() const { return algorithm == kDirect || algorithm == kDepthwise; }
 
 std::string Tile::Name() const {
-  static constexpr const char* kNames[] = {"direct", "tiled", "depthwise", "mma"};
+  static constexpr const char* kNames[] = {"direct", "tiled", "depthwise", "mma", "wgmma"};
   std::string name = fmt::format("{} {}x{} by {}x{}", kNames[static_cast<int>(algorithm)], Rows(),
                                  4 * Slices(), rows, 4 * slices);
   if (splits > 1) name += fmt::format(" split {}", splits);
   if (depth > 1) name += fmt::format(" depth {}", depth);
-  if (ahead > 1) name += fmt::format(" ahead {}", ahead);
+  if (ahead > 1 && algorithm != kDepthwise) name += fmt::format(" ahead {}", ahead);
   return name;
+}
+
+bool FillsWarpgroups(const DeviceInfo& info, int64_t rows, const WeightShape& shape, bool is_half) {
+  constexpr int64_t kWorkPerCore = 1'500'000;
+  const int64_t tiles = CeilDiv(rows, 64) * CeilDiv(shape.columns, 64);
+  return 4 * tiles >= 3 * CoresOf(info) && shape.columns >= (is_half ? 64 : 32) &&
+         rows >= kWorkPerCore * CoresOf(info) / shape.GroupStride();
 }
 
 std::vector<Tile> RankTiles(const DeviceInfo& info, const Problem& problem) {
@@ -233,14 +277,17 @@ std::vector<Tile> RankTiles(const DeviceInfo& info, const Problem& problem) {
       if (tile.Threads() > largest_group && !tile.CanShrink()) continue;
       // It fetches its first weights without a test.
       if (tile.algorithm == kTiled && problem.geometry.units == 0) continue;
-      const double cost = device == DeviceClass::kDesktop ? DesktopCost(info, tile, problem)
-                                                          : SmallDeviceCost(info, tile, problem);
+      const double cost = tile.algorithm == kWgmma          ? WarpgroupCost(info, tile, problem)
+                          : device == DeviceClass::kDesktop ? DesktopCost(info, tile, problem)
+                                                            : SmallDeviceCost(info, tile, problem);
       const auto place = std::upper_bound(costs.begin(), costs.end(), cost) - costs.begin();
       costs.insert(costs.begin() + place, cost);
       tiles.insert(tiles.begin() + place, tile);
     }
   };
-  if (problem.order == WeightOrder::kFragments) {
+  if (problem.order == WeightOrder::kGranules) {
+    consider(problem.data.half ? std::span<const Tile>(kHalfWarpgroupTiles) : kFloatWarpgroupTiles);
+  } else if (problem.order == WeightOrder::kFragments) {
     consider(kTensorCoreTiles);
   } else if (device == DeviceClass::kCpu) {
     consider(kCpuTiles);

@@ -23,7 +23,7 @@ DeviceClass ClassOf(const DeviceInfo& info);
 int64_t CoresOf(const DeviceInfo& info);
 
 /// Each has a file in kernels/.
-enum class Algorithm : uint8_t { kDirect, kTiled, kDepthwise, kMma };
+enum class Algorithm : uint8_t { kDirect, kTiled, kDepthwise, kMma, kWgmma };
 
 /// How work-items divide a product. Lanes and splits are powers of two.
 struct Tile {
@@ -33,8 +33,8 @@ struct Tile {
   int row_lanes = 1;
   int column_lanes = 1;
   int splits = 1;  ///< Work-items that share each sum.
-  int depth = 1;   ///< Units in a step of kTiled.
-  int ahead = 1;   ///< Steps that are being fetched at once.
+  int depth = 1;   ///< Units in a step of kTiled, or granules in one of kWgmma.
+  int ahead = 1;   ///< Steps, or lines of a depthwise window, that are being fetched at once.
 
   int Rows() const { return rows * row_lanes; }
   int Slices() const { return slices * column_lanes; }
@@ -50,5 +50,10 @@ struct Tile {
 /// All that can run the problem within the device's limits, the likeliest to be fastest first. At
 /// least one is as small as a work-group can be.
 std::vector<Tile> RankTiles(const DeviceInfo& info, const Problem& problem);
+
+/// Whether a product with so many rows is large enough for kWgmma to be the fastest.
+bool FillsWarpgroups(const DeviceInfo& info, int64_t rows, const WeightShape& shape, bool is_half);
+
+Program SourceFor(Problem problem, const Tile& tile);
 
 }  // namespace tensorrt::gpu

@@ -15,7 +15,7 @@ namespace {
 Sources ReduceSources(const Call& call) {
   Program source = UnarySource(UsesPixels(call) ? "reduce_pixels" : "reduce", call);
   if (UsesPixels(call)) {
-    source.Define("KIND", static_cast<int>(call.op.As<op::Reduce>()->kind));
+    source.Define("KIND", static_cast<int>(call.op.As<op::Reduce>()->kind)).EarlyLoads();
   } else {
     source.Define("RANK", AxesWidth(call.outputs[0].type.Rank()));
   }
@@ -143,7 +143,7 @@ void PlanNormalize(const Call& call, const Sources& sources, DispatchList& launc
 
 Program NormalizeSource(const Call& call) {
   Program source = UnarySource("normalize", call);
-  return source.Tensor("scale", DType::kFloat32).Tensor("bias", DType::kFloat32);
+  return source.Tensor("scale", DType::kFloat32).Tensor("bias", DType::kFloat32).EarlyLoads();
 }
 
 void AddNormalize(const Program& source, const Call& call, FunctionRef<void(Dispatch&)> bind,
@@ -154,7 +154,13 @@ void AddNormalize(const Program& source, const Call& call, FunctionRef<void(Disp
   bind(dispatch);
   dispatch.Int(lines.Count()).Int(lines.length).Float(normalize.epsilon);
   dispatch.Int(normalize.subtract_mean).Int(call.Has(1)).Int(call.Has(2));
-  CoverLines(lines, dispatch, launch.GetContext());
+  const Context& context = launch.GetContext();
+  Teams teams(context, dispatch, lines.Count(), CeilDiv(lines.length, 4), true);
+  // A warp holds so long a row in its registers, and adds it up without a barrier.
+  if (context.Info().compute_capability >= 80 && lines.length <= 1024) {
+    teams.size = std::min<int64_t>(dispatch.GroupSize(), 32);
+  }
+  teams.Cover(dispatch, lines.Count());
 }
 
 const Primitive kReduce{ReduceSources, PlanReduce};

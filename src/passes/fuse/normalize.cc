@@ -85,6 +85,8 @@ ValueId FuseNormalizeAffine(Rewriter& rewriter, const Node& node) {
       !shape.back().IsStatic() || (!operand.IsNumber() && !rewriter.IsConstant(operand.value))) {
     return kNoValue;
   }
+  // PyTorch exports a group norm with such a bias, which would become as long as a group.
+  if (slot == kBiasInput && operand.Is(0)) return x.value;
   const ValueId vector =
       AsVectorAlong(rewriter, operand.ToValue(rewriter), shape, shape.size() - 1);
   if (vector == kNoValue) return kNoValue;

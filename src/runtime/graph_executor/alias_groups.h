@@ -17,7 +17,7 @@ struct AliasGroups {
     int64_t offset = 0;
     Lifetime lifetime{};  ///< Of a root: that of its group.
 
-    bool is_joined_in_place = false;  ///< The result of a Concat that has nothing left to do.
+    bool is_joined_in_place = false;  ///< The result of a Concat or Slice with nothing to do.
     int32_t pixel_channels = 0;       ///< Of a part that lies between other parts' channels.
   };
 

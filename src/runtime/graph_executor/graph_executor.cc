@@ -128,7 +128,8 @@ class GraphExecutor final : public Engine {
     if (node.op.Is<op::Reshape>() || !HasElements(prepared.call)) return;
     Step step{&node, prepared.call, &queues_.For(node.device), nullptr};
     const AliasGroups::Member& output = layout_->aliases.members[node.outputs[0]];
-    if (output.pixel_channels != 0) step.call.outputs[0].format.block = output.pixel_channels;
+    Widen(node.inputs, step.call.inputs);
+    Widen(node.outputs, step.call.outputs);
     if (output.is_joined_in_place) {
       step.launch = std::make_unique<JoinedInPlace>();
     } else if (prepared.kernel != nullptr) {
@@ -142,6 +143,15 @@ class GraphExecutor final : public Engine {
     }
     for (const ValueId id : node.outputs) step.operands.push_back(Locate(id, step.operands.size()));
     steps_.push_back(std::move(step));
+  }
+
+  // Tells a kernel of the operands that lie between the channels of other tensors.
+  void Widen(const ValueIds& ids, std::vector<Operand>& operands) const {
+    for (size_t i = 0; i < ids.size(); ++i) {
+      const int32_t wider =
+          ids[i] != kNoValue ? layout_->aliases.members[ids[i]].pixel_channels : 0;
+      if (wider != 0) operands[i].format.block = wider;
+    }
   }
 
   // For an operand of the step being added. One in a bound array is filled in by `Bind`.

@@ -9,6 +9,7 @@
 #include "device/dltensor.h"
 #include "passes/place/memory_plan.h"
 #include "runtime/allocation_limits.h"
+#include "runtime/graph_executor/nested_tensors.h"
 
 namespace tensorrt {
 namespace {
@@ -33,6 +34,9 @@ class Planner {
  public:
   Planner(const Graph& graph, const Backend& target) : graph_(graph), target_(target) {
     layout_.aliases = FindAliasGroups(graph, target);
+#ifdef TENSORRT_USE_OPENCL
+    if (target.Device().device_type == kDLOpenCL) NestTensors(graph, target, layout_.aliases);
+#endif
     layout_.locations.resize(graph.values.size());
     for (const auto* ids : {&graph.main.parameters, &graph.main.results}) {
       for (const ValueId id : *ids) layout_.locations[Member(id).root].slot = next_slot_++;

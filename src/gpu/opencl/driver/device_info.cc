@@ -62,6 +62,7 @@ std::string DeviceInfo::Identity() const {
 
 DeviceInfo QueryDeviceInfo(cl_device_id device) {
   DeviceInfo info;
+  info.is_opencl = true;
   info.platform = Query<cl_platform_id>(device, CL_DEVICE_PLATFORM);
   info.name = QueryText(device, CL_DEVICE_NAME);
   info.vendor_name = QueryText(device, CL_DEVICE_VENDOR);

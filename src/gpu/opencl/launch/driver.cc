@@ -37,7 +37,9 @@ const Function& Driver::Find(const gpu::Program& program, std::string_view name)
       TENSORRT_CL_CREATE(clCreateKernel, function.handle, function.name.c_str()));
   const auto local_bytes = TENSORRT_CL_INFO(cl_ulong, clGetKernelWorkGroupInfo, kernel.get(),
                                             device_.Id(), CL_KERNEL_LOCAL_MEM_SIZE);
-  if (std::cmp_greater(local_bytes, Info().local_memory_bytes)) {
+  // Hopper's own instructions come with more local memory than the driver reports.
+  if (program.Name() != "product_wgmma" &&
+      std::cmp_greater(local_bytes, Info().local_memory_bytes)) {
     throw UnusableProgram(fmt::format("kernel {}: needs {} bytes of local memory, but {} has {}",
                                       name, local_bytes, Info().name, Info().local_memory_bytes));
   }

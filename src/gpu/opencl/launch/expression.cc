@@ -39,7 +39,7 @@ std::string Pattern(const Expr& expr, const Term& term) {
     case ScalarOp::kConstant: return Constant(term);
     case ScalarOp::kCast: return CastPattern(expr.terms[term.args[0]].dtype, term.dtype);
     case ScalarOp::kDiv: return is_float ? "RoundedQuotient({0}, {1})" : "";
-    case ScalarOp::kErf: return "fabs({0}) > 6 ? sign({0}) : erf({0})";
+    case ScalarOp::kErf: return is_float ? "Erf({0})" : "fabs({0}) > 6 ? sign({0}) : erf({0})";
     case ScalarOp::kTanh: return "fabs({0}) > ({4} == 64 ? 19 : 9) ? sign({0}) : tanh({0})";
     default: return {};
       // clang-format on

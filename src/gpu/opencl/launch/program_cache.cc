@@ -93,12 +93,20 @@ std::string BinaryOf(cl_program program, const Device& device) {
   return index < count ? std::move(binaries[index]) : std::string();
 }
 
+ProgramHandle Compile(const Device& device, const Program& program) {
+  ProgramHandle built = BuildFromSource(device, program);
+  if (program.key.find(kHopperMarks[0]) == std::string::npos) return built;
+  built = BuildFromBinary(device, program, WithHopperInstructions(BinaryOf(built.get(), device)));
+  if (!built) throw UnusableProgram("OpenCL: the driver refuses code for sm_90a");
+  return built;
+}
+
 // NVIDIA hands out PTX, and takes a tenth of a second to assemble each program again. It loads
 // machine code at once, but does not promise to, so that is tried before it is kept.
 std::string QuickestBinaryOf(const Device& device, const Program& program) {
   std::string binary = BinaryOf(program.handle.get(), device);
   if (device.Info().compute_capability == 0) return binary;
-  std::string code = AssemblePtx(binary, device.Info().compute_capability);
+  std::string code = AssemblePtx(binary, program.Options());
   return !code.empty() && BuildFromBinary(device, program, code) ? code : binary;
 }
 
@@ -229,7 +237,7 @@ void ProgramCache::Build(Entry& entry) {
   if (!program.handle) {
     binary.reset();
     try {
-      program.handle = BuildFromSource(device_, program);
+      program.handle = Compile(device_, program);
     } catch (const UnusableProgram& error) {
       entry.refusal = error.what();
       ++entry.refusals;

@@ -6,7 +6,7 @@
 #include "gpu/layouts/image_view.h"
 #include "gpu/opencl/launch/embedded_files.h"
 #include "gpu/opencl/launch/expression.h"
-#include "gpu/switches.h"
+#include "gpu/opencl/launch/ptx_assembler.h"
 #include "gpu/vendor_defaults.h"
 
 namespace tensorrt::opencl {
@@ -95,14 +95,14 @@ std::string BuildOptionsOf(const gpu::Program& program, const DeviceInfo& info) 
   std::string options =
       fmt::format("-w -DMAX_GROUP_SIZE={} -DSORT_TILE={} -DTRANSPOSE_TILE={}",
                   defaults.max_group_size, defaults.sort_tile, defaults.transpose_tile);
-  if (std::ranges::count(program.Constants(), program.kExactDivision,
-                         &gpu::Program::Constant::name) > 0) {
+  const auto has = [&](std::string_view name) {
+    return std::ranges::count(program.Constants(), name, &gpu::Program::Constant::name) > 0;
+  };
+  if (has(program.kExactDivision)) {
     options +=
         info.divides_exactly ? " -cl-fp32-correctly-rounded-divide-sqrt" : " -DREFINE_DIVISION";
   }
-  if (info.HasExtension("cl_khr_fp16") && gpu::IsSwitchedOn("TENSORRT_OPENCL_NATIVE_HALF")) {
-    options += " -DHAS_HALF_TYPE";
-  }
+  if (has(program.kEarlyLoads) && info.compute_capability >= 80) options += kEarlyLoadsOption;
   return options;
 }
 

@@ -1,5 +1,6 @@
 #include "gpu/opencl/launch/ptx_assembler.h"
 
+#include <algorithm>
 #include <cstring>
 #include <memory>
 
@@ -32,9 +33,26 @@ struct Assembler {
   int (*destroy)(void** job) = nullptr;
 };
 
+// Such as "sm_90".
+std::string_view TargetOf(std::string_view ptx) {
+  ptx.remove_prefix(std::min(ptx.find("sm_", ptx.find("\n.target")), ptx.size()));
+  return ptx.substr(0, ptx.find_first_of(", \n"));
+}
+
 }  // namespace
 
-std::string AssemblePtx(const std::string& ptx, int compute_capability) {
+std::string WithHopperInstructions(std::string ptx) {
+  if (ptx.find(kHopperMarks[0]) == std::string::npos) return ptx;
+  for (const std::string_view mark : kHopperMarks) {
+    for (size_t at = 0; (at = ptx.find(mark, at)) != std::string::npos;) {
+      ptx.replace(at, mark.size(), mark.size(), ' ');
+    }
+  }
+  const std::string_view target = TargetOf(ptx);
+  return ptx.replace(target.data() - ptx.data(), target.size(), "sm_90a");
+}
+
+std::string AssemblePtx(const std::string& ptx, std::string_view build_options) {
   static const Assembler assembler;
   void* job = nullptr;
   if (!assembler.exists || assembler.create(&job, std::strlen(ptx.c_str()), ptx.c_str()) != 0) {
@@ -42,10 +60,11 @@ std::string AssemblePtx(const std::string& ptx, int compute_capability) {
   }
   const std::unique_ptr<void*, int (*)(void**)> owner(&job, assembler.destroy);
 
-  const std::string target = "--gpu-name=sm_" + std::to_string(compute_capability);
-  const char* option = target.c_str();
+  const std::string target = "--gpu-name=" + std::string(TargetOf(ptx));
+  const char* options[] = {target.c_str(), "--maxrregcount=128"};
+  const int count = build_options.find(kEarlyLoadsOption) != std::string_view::npos ? 2 : 1;
   size_t size = 0;
-  if (assembler.compile(job, 1, &option) != 0 || assembler.get_size(job, &size) != 0) return {};
+  if (assembler.compile(job, count, options) != 0 || assembler.get_size(job, &size) != 0) return {};
   std::string code(size, '\0');
   if (assembler.get_code(job, code.data()) != 0) return {};
   return code;

@@ -7,6 +7,7 @@
 //
 // As in product_mma.cl, a lane takes neighbouring elements of a row whatever their place in the
 // instruction, so operands go straight from memory into registers, and scores stay there.
+// Only where the warps are not split do they share the keys and values, through local memory.
 
 #include "arrivals.cl"
 #include "attention_operands.cl"
@@ -85,6 +86,25 @@ INLINE void JoinSplits(Progress* progress, int split, local float4 (*others)[SUM
   }
 }
 
+#define STAGED (SPLITS == 1 && !STEPS)
+#define STAGES 3
+
+// In runs of 16 bytes. These pitches spread the rows that a warp reads over the banks.
+#define KEY_PITCH (4 * (DEPTH_RUNS | 1))
+#define VALUE_PITCH (4 * VALUE_RUNS + 1)
+#define STAGE_SIZE (KEYS * (KEY_PITCH + VALUE_PITCH))
+
+// Starts to copy a step's rows, of `runs` each. Those from `count` on are zeros.
+INLINE void CopyRows(local uint4* to, int pitch, global const half* from, int stride, int runs,
+                     int count) {
+#pragma unroll
+  for (int first = 0; first < KEYS * runs; first += THREADS) {
+    const int row = (first + (uint)get_local_id(0)) / runs, run = (first + (uint)get_local_id(0)) % runs;
+    if (KEYS * runs % THREADS != 0 && row >= KEYS) break;
+    CopyIf((size_t)(to + row * pitch + run), from + (row * stride + 8 * run), row < count);
+  }
+}
+
 // A head's results over some keys are its sums, and then its highest score and its total.
 #define SLICES (8 * VALUE_RUNS)
 #define JOIN_RESULTS(results, count, slice)                                        \
@@ -123,16 +143,32 @@ FIXED_GROUP_KERNEL Attention(ATTENTION_OPERANDS) {
   const int head = group / query_tiles % heads, batch = group / query_tiles / heads;
   const int2 own = (int)(group % query_tiles * QUERY_WARPS + query_warp) * 16 + row + (int2)(0, 8);
   const int part = 0, part_count = 1;
-  const Span span = SPAN_OF(batch, own.x - row, 16);
+  const Span span = STAGED ? SPAN_OF(batch, own.x - row - 16 * query_warp, 16 * QUERY_WARPS)
+                           : SPAN_OF(batch, own.x - row, 16);
 #endif
 
   const int2 read = min(own, (int2)(queries - 1));
   const int2 q_rows = StartOf(q_view, batch, head) + read * q_view.w + 8 * quarter;
   const int2 mask_rows = batch * mask_strides.x + head * mask_strides.y + read * mask_strides.z;
-  global const half* k_start = DATA(k) + StartOf(k_view, batch, head / sizes.s1) + 8 * quarter;
-  global const half* v_start = DATA(v) + StartOf(v_view, batch, head / sizes.s1) + 4 * row;
+  global const half* k_start = DATA(k) + StartOf(k_view, batch, head / sizes.s1);
+  global const half* v_start = DATA(v) + StartOf(v_view, batch, head / sizes.s1);
 
   const int keys = span.end;
+
+#if STAGED
+  local uint4 stages[STAGES * STAGE_SIZE];
+#define COPY_STEP(stage, key)                                                                     \
+  CopyRows(stages + (stage) * STAGE_SIZE, KEY_PITCH, k_start + (key) * k_view.w, k_view.w,        \
+           4 * DEPTH_RUNS, keys - (key));                                                         \
+  CopyRows(stages + (stage) * STAGE_SIZE + KEYS * KEY_PITCH, VALUE_PITCH,                         \
+           v_start + (key) * v_view.w, v_view.w, 4 * VALUE_RUNS, keys - (key));                   \
+  COMMIT_COPIES()
+#pragma unroll 1
+  for (int i = 0; i < STAGES - 1; ++i) {
+    COPY_STEP(i, span.begin + i * KEYS);
+  }
+  int stage = 0;
+#endif
 
   uint4 upper[DEPTH_RUNS], lower[DEPTH_RUNS];
 #pragma unroll
@@ -145,18 +181,33 @@ FIXED_GROUP_KERNEL Attention(ATTENTION_OPERANDS) {
 #pragma unroll 1
   for (int first_key = span.begin + (part * SPLITS + split) * KEYS; first_key < keys;
        first_key += part_count * SPLITS * KEYS) {
+#if STAGED
+    AWAIT_COPIES(STAGES - 2);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    COPY_STEP(stage == 0 ? STAGES - 1 : stage - 1, first_key + (STAGES - 1) * KEYS);
+    local const uint4* staged = stages + stage * STAGE_SIZE;
+    stage = stage == STAGES - 1 ? 0 : stage + 1;
+    if (own.x - row >= queries) continue;
+#define KEY_RUN(key, run) staged[(key) * KEY_PITCH + 4 * (run) + quarter]
+#define VALUE_RUN(key, run) \
+  ((local const uint2*)(staged + KEYS * KEY_PITCH + (key) * VALUE_PITCH))[8 * (run) + row]
+#else
+#define KEY_RUN(key, run) \
+  LoadIf(k_start + 8 * quarter + ((first_key + (key)) * k_view.w + 32 * (run)), first_key + (key) < keys)
+#define VALUE_RUN(key, run) \
+  LoadPairIf(v_start + 4 * row + ((first_key + (key)) * v_view.w + 32 * (run)), first_key + (key) < keys)
+#endif
     uint4 key_rows[KEY_OCTETS][DEPTH_RUNS];
 #pragma unroll
     for (int slot = 0; slot < KEY_OCTETS * DEPTH_RUNS; ++slot) {
-      const int i = slot / DEPTH_RUNS, run = slot % DEPTH_RUNS, key = first_key + 8 * i + row;
-      key_rows[i][run] = LoadIf(k_start + (key * k_view.w + 32 * run), key < keys);
+      const int i = slot / DEPTH_RUNS, run = slot % DEPTH_RUNS;
+      key_rows[i][run] = KEY_RUN(8 * i + row, run);
     }
     uint2 values[KEY_OCTETS][2][VALUE_RUNS];
 #pragma unroll
     for (int slot = 0; slot < KEY_OCTETS * 2 * VALUE_RUNS; ++slot) {
       const int i = slot / VALUE_RUNS / 2, second = slot / VALUE_RUNS % 2, run = slot % VALUE_RUNS;
-      const int key = first_key + 8 * i + 2 * quarter + second;
-      values[i][second][run] = LoadPairIf(v_start + (key * v_view.w + 32 * run), key < keys);
+      values[i][second][run] = VALUE_RUN(8 * i + 2 * quarter + second, run);
     }
 
     float4 scores[KEY_OCTETS];
@@ -171,18 +222,30 @@ FIXED_GROUP_KERNEL Attention(ATTENTION_OPERANDS) {
             (float4)(LOAD(mask, at.x), LOAD(mask, at.y), LOAD(mask, at.z), LOAD(mask, at.w));
       }
     }
+    float4 products[KEY_OCTETS];
 #pragma unroll
     for (int i = 0; i < KEY_OCTETS; ++i) {
-      float4 products = (float4)(0.0f);
+      products[i] = (float4)(0.0f);
 #pragma unroll
       for (int run = 0; run < DEPTH_RUNS; ++run) {
         const uint4 a = upper[run], b = lower[run];
-        products = MultiplyAdd((uint4)(a.x, b.x, a.y, b.y), key_rows[i][run].xy, products);
-        products = MultiplyAdd((uint4)(a.z, b.z, a.w, b.w), key_rows[i][run].zw, products);
+        products[i] = MultiplyAdd((uint4)(a.x, b.x, a.y, b.y), key_rows[i][run].xy, products[i]);
+        products[i] = MultiplyAdd((uint4)(a.z, b.z, a.w, b.w), key_rows[i][run].zw, products[i]);
       }
-      const int4 key = first_key + 8 * i + 2 * quarter + (int4)(0, 1, 0, 1);
-      const int4 lead = key - span.position - own.xxyy;
-      scores[i] = select((float4)(-INFINITY), SCORE(products, scores[i], lead), key < keys);
+    }
+    // Most steps have no mask, and lie wholly inside the keys and the band.
+    const int first_lead = first_key - span.position - (STEPS ? 0 : own.x - row);
+    if (!sizes.s6 && replacing_mask < 0 && first_key + KEYS <= keys &&
+        first_lead + KEYS <= band.y && first_lead - 16 >= -band.z) {
+#pragma unroll
+      for (int i = 0; i < KEY_OCTETS; ++i) scores[i] = products[i] * scale;
+    } else {
+#pragma unroll
+      for (int i = 0; i < KEY_OCTETS; ++i) {
+        const int4 key = first_key + 8 * i + 2 * quarter + (int4)(0, 1, 0, 1);
+        const int4 lead = key - span.position - own.xxyy;
+        scores[i] = select((float4)(-INFINITY), SCORE(products[i], scores[i], lead), key < keys);
+      }
     }
     Absorb(&progress, scores, values);
   }

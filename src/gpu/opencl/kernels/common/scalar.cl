@@ -21,6 +21,17 @@ FUNCTION float RoundedQuotient(float dividend, float divisor) {
   return quotient;
 }
 
+// The CPU's ratio of polynomials. It has no branch, and a third of the instructions of NVIDIA's.
+FUNCTION float Erf(float x) {
+  const float s = x * x;
+  const float p = 1.12837911f + s * (0.190406412f + s * (0.0527487211f + s * (0.0037656161f +
+                  s * (0.000284882961f + s * 2.0500911e-06f))));
+  const float q = 1.0f + s * (0.50207603f + s * (0.114109099f + s * (0.0149692148f +
+                  s * (0.00116253574f + s * 3.80917663e-05f))));
+  const float ratio = fabs(x) * p / q;
+  return copysign(select(ratio, 1.0f, (int)(fabs(x) >= 3.92f | ratio > 1.0f)), x);
+}
+
 FUNCTION ulong UnsignedPower(ulong base, ulong exponent) {
   ulong power = 1;
   for (; exponent != 0; exponent >>= 1, base *= base) {

@@ -22,7 +22,7 @@ FUNCTION Team JoinTeam(int2 teams) {
   const uint place = teams.y ? id / size : id & (teams_per_group - 1);
   Team team;
   team.index = get_group_id(0) * teams_per_group + place;
-  team.member = teams.y ? id & (size - 1) : id / teams_per_group;
+  team.member = teams.y ? id - place * size : id / teams_per_group;
   team.size = size;
   team.first = teams.y ? place * size : place;
   team.step = teams.y ? 1 : teams_per_group;

@@ -74,13 +74,7 @@ FUNCTION float4 Watched4(float4 value, global int* faults, int node) {
 #define STORE4_NATIVE(type, at, value) \
   (sizeof(type) <= 4 ? (void)(*(global VECTOR4(type)*)(at) = (value)) : vstore4(value, 0, at))
 
-#ifdef HAS_HALF_TYPE
-#pragma OPENCL EXTENSION cl_khr_fp16 : enable
-#define LOAD_HALF(type, data, i) convert_float((data)[i])
-#define STORE_HALF(type, data, i, value) ((data)[i] = convert_half(value))
-#define LoadHalves(at) convert_float4(*(global const half4*)(at))
-#define StoreHalves(at, value) (*(global half4*)(at) = convert_half4(value))
-#elif defined(__F16C__) && __clang_major__ >= 7
+#if defined(__F16C__) && __clang_major__ >= 7
 // PoCL converts halves in software, which is slow to run and far slower to compile.
 #define LOAD_HALF(type, data, i) __builtin_load_halff((data) + (i))
 #define STORE_HALF(type, data, i, value) __builtin_store_halff(value, (data) + (i))
@@ -156,6 +150,15 @@ FUNCTION ushort4 ToBFloat4(float4 v) {
 
 FUNCTION int PixelIndex(int8 view, int4 at) {
   return at.x * view.s0 + at.y * view.s1 + at.z * view.s2 + at.w * view.s3;
+}
+
+// The position of a pixel by its number. In a buffer, x may run on past the end of a line.
+FUNCTION int4 PixelNumber(uint number, uint width, int group, int n) {
+#ifdef USES_TEXTURES
+  return (int4)(number % width, number / width, group, n);
+#else
+  return (int4)(number, 0, group, n);
+#endif
 }
 
 #define INPUT_PACKED(t) INPUT(t)

@@ -4,6 +4,8 @@
 //   SPLIT_SUMS      1 if several work-items hold parts of each sum
 //   FLOAT_RESULT    1 if scale, bias, residual and activation apply
 //   CLAMP_ONLY      1 if the activation is the geometry's clamp; otherwise it is Activation4
+//   MERGES          1 if the residual is not added, but is the second operand of Activation4
+//   SHUFFLES        1 if it is not added, but interleaved with the result: see Interleave
 //   LINEAR_OUTPUT   1 if the rows of the output, and of the residual, are evenly spaced
 //   PADDED_OUTPUT   1 if the output's slices hold more than its columns
 
@@ -65,13 +67,39 @@ INLINE float Clamp(const Geometry* g, float value) {
 #endif
 }
 
-INLINE Output4 Activate(const Geometry* g, float4 v) {
-#if CLAMP_ONLY
+typedef VECTOR4(residual_VALUE) Residual4;
+
+INLINE Output4 Activate(const Geometry* g, float4 v, Residual4 residual) {
+#if MERGES
+  return Activation4(v, residual);
+#elif CLAMP_ONLY
   return (Output4)(Clamp(g, v.x), Clamp(g, v.y), Clamp(g, v.z), Clamp(g, v.w));
 #else
   return Activation4(v);
 #endif
 }
+
+#if SHUFFLES
+// The channels of the residual and of the result take turns. The first half of them goes to the
+// output and the rest to `second`, which are both channels-last.
+INLINE void Interleave(OPERANDS, int row, int slice, float4 other, float4 result) {
+#pragma unroll
+  for (int lane = 0; lane < 4; ++lane, other = other.yzwx, result = result.yzwx) {
+    const int column = 4 * slice + lane;
+    const int2 starts = row * (int2)(g->output.pixel.x, second_pixel);
+    if (column >= g->columns) {
+      STORE(output, starts.x + column, 0.0f);
+      STORE(second, starts.y + column, 0.0f);
+    } else if (2 * column < g->columns) {
+      STORE(output, starts.x + 2 * column, other.x);
+      STORE(output, starts.x + 2 * column + 1, result.x);
+    } else {
+      STORE(second, starts.y + 2 * column - g->columns, other.x);
+      STORE(second, starts.y + 2 * column - g->columns + 1, result.x);
+    }
+  }
+}
+#endif
 
 // Split sums are finished one at a time.
 #define FINISH_ROWS (SPLIT_SUMS ? 1 : ROWS)
@@ -82,6 +110,7 @@ INLINE void Finish(OPERANDS, const Part* part, Share share, Sum4 sums[FINISH_ROW
   // All reads come before any write, and none is behind a test of its own, so that they overlap.
   const int last_slice = (g->columns - 1) >> 2;
   float4 values[FINISH_ROWS][FINISH_SLICES];
+  Residual4 residuals[FINISH_ROWS][FINISH_SLICES];
   UNROLL_ON_GPU
   for (int j = 0; j < FINISH_SLICES; ++j) {
     const int slice = min(share.slice + j * share.slice_step, last_slice);
@@ -93,11 +122,13 @@ INLINE void Finish(OPERANDS, const Part* part, Share share, Sum4 sums[FINISH_ROW
 #if QUANTIZED
     const float4 factor = READ_COLUMNS(scale, g->scales, slice);
 #else
-    const float4 factor = (float4)(1.0f);
+    const float4 factor = (float4)(g->sum_factor);
 #endif
     UNROLL_ON_GPU
-    for (int i = 0; i < FINISH_ROWS; ++i)
+    for (int i = 0; i < FINISH_ROWS; ++i) {
       values[i][j] = convert_float4(sums[i][j]) * factor + offset;
+      residuals[i][j] = (Residual4)(0);
+    }
   }
 
   if (g->has_residual) {
@@ -110,7 +141,10 @@ INLINE void Finish(OPERANDS, const Part* part, Share share, Sum4 sums[FINISH_ROW
       for (int j = 0; j < FINISH_SLICES; ++j) {
         const int slice = min(share.slice + j * share.slice_step, last_slice);
         const int2 place = start + Steps(slice, g->residual.slice);
-        values[i][j] += READ(residual, place, g->residual.channel, g->columns - 4 * slice);
+        residuals[i][j] = READ(residual, place, g->residual.channel, g->columns - 4 * slice);
+#if !MERGES && !SHUFFLES
+        values[i][j] += residuals[i][j];
+#endif
       }
     }
   }
@@ -126,13 +160,17 @@ INLINE void Finish(OPERANDS, const Part* part, Share share, Sum4 sums[FINISH_ROW
       const int slice = share.slice + j * share.slice_step;
       if (slice >= g->column_slices) continue;
 #if FLOAT_RESULT
-      const Output4 result = Activate(g, values[i][j]);
+      const Output4 result = Activate(g, values[i][j], residuals[i][j]);
 #else
       const Output4 result = JOIN(as_, VECTOR4(output_VALUE))(sums[i][j]);
 #endif
+#if SHUFFLES
+      Interleave(PASS_OPERANDS, row, slice, residuals[i][j], result);
+#else
       const int2 place = start + Steps(slice, g->output.slice);
       const int count = g->columns - 4 * slice;
       WRITE(output, place, g->output.channel, count, result);
+#endif
     }
   }
 }

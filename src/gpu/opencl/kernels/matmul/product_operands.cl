@@ -4,6 +4,7 @@
 //   WINDOW_AXES     2 or 3; or 0 if there is one tap and no padding
 //   TRANSPOSED      1 for a transposed convolution
 //   QUANTIZED       1 for 8-bit data and weights
+//   GATED           1 if `scale` multiplies the channels of float data
 //   PACKED_WEIGHTS  1 if the weights are [column slice][tap][channel][4], with whole slices
 
 #include "product_compiler.cl"
@@ -24,16 +25,27 @@ typedef VECTOR4(sum_VALUE) Sum4;
 #if QUANTIZED
 #define QUANTIZATION SOURCE(data_zero), SOURCE(weight_zero), SOURCE(scale),
 #define PASS_QUANTIZATION PASS(data_zero), PASS(weight_zero), PASS(scale),
+#elif GATED
+#define QUANTIZATION SOURCE(scale),
+#define PASS_QUANTIZATION PASS(scale),
 #else
 #define QUANTIZATION
 #define PASS_QUANTIZATION
 #endif
 
+#if SHUFFLES
+#define TARGETS TARGET(output), TARGET(second), int second_pixel
+#define PASS_TARGETS PASS_TARGET(output), PASS_TARGET(second), second_pixel
+#else
+#define TARGETS TARGET(output)
+#define PASS_TARGETS PASS_TARGET(output)
+#endif
+
 #define TENSORS \
-  SOURCE(data), SOURCE(weights), SOURCE(bias), SOURCE(residual), QUANTIZATION TARGET(output)
+  SOURCE(data), SOURCE(weights), SOURCE(bias), SOURCE(residual), QUANTIZATION TARGETS
 #define OPERANDS TENSORS, const Geometry* g
 #define PASS_OPERANDS \
-  PASS(data), PASS(weights), PASS(bias), PASS(residual), PASS_QUANTIZATION PASS_TARGET(output), g
+  PASS(data), PASS(weights), PASS(bias), PASS(residual), PASS_QUANTIZATION PASS_TARGETS, g
 
 // The slice of `t` at `place`. If its channels are spread, they are `step` apart, and those past
 // the first `count` are 0.
@@ -165,7 +177,11 @@ typedef struct {
 } Tap;
 
 INLINE Tap TapOf(const Geometry* g, const Part* part, int index) {
-  Tap tap = {(int2)(0), {0, 0, 0}, 0, true};
+  // An initialiser would leave stores to the stack in NVIDIA's code.
+  Tap tap;
+  tap.offset = (int2)(0);
+  tap.shift.x = tap.shift.y = tap.shift.z = tap.index = 0;
+  tap.exists = true;
 #if WINDOW_AXES
   tap.index = index;
   Axes at;
@@ -208,7 +224,7 @@ INLINE Tap TapOfUnit(const Geometry* g, const Part* part, int unit, int* slice) 
 INLINE Sum4 ReadData(OPERANDS, const Part* part, int2 place, int slice, bool present) {
   place += Steps(slice, g->data.slice);
 #if IS_TEXTURE(data)
-  return read_imagef(data, kTexelOrZero, (int2)(present ? place.x : -1, place.y));
+  Sum4 value = read_imagef(data, kTexelOrZero, (int2)(present ? place.x : -1, place.y));
 #else
   if (!present) return (Sum4)(0);
   const int count = g->channels - 4 * slice;
@@ -216,8 +232,11 @@ INLINE Sum4 ReadData(OPERANDS, const Part* part, int2 place, int slice, bool pre
 #if QUANTIZED
   value = (value - part->data_zero) & ((int4)(0, 1, 2, 3) < count);
 #endif
-  return value;
 #endif
+#if GATED
+  if (present) value *= LOAD4(scale, 4 * slice);
+#endif
+  return value;
 }
 
 // One value of `t` for each column of a slice, where `t` holds `count` values.

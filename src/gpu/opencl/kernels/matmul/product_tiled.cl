@@ -91,16 +91,14 @@ INLINE void Accumulate(local const Sum4* values, local const Sum4* factors,
     Sum4 value[ROWS];
 #pragma unroll
     for (int i = 0; i < ROWS; ++i) value[i] = values[i * ROW_LANES * DATA_PITCH + unit];
+    // A further loop over the four channels would double the time that NVIDIA takes to compile.
 #pragma unroll
-    for (int k = 0; k < 4; ++k) {
+    for (int j = 0; j < SLICES; ++j) {
+      local const Sum4* first = factors + j * COLUMN_LANES * WEIGHT_PITCH + 4 * unit;
+      const Sum4 x = first[0], y = first[1], z = first[2], w = first[3];
 #pragma unroll
-      for (int j = 0; j < SLICES; ++j) {
-        const Sum4 factor = factors[j * COLUMN_LANES * WEIGHT_PITCH + 4 * unit + k];
-#pragma unroll
-        for (int i = 0; i < ROWS; ++i) {
-          const Sum4 v = value[i];
-          sums[i][j] += (k == 0 ? v.x : k == 1 ? v.y : k == 2 ? v.z : v.w) * factor;
-        }
+      for (int i = 0; i < ROWS; ++i) {
+        sums[i][j] = sums[i][j] + value[i].x * x + value[i].y * y + value[i].z * z + value[i].w * w;
       }
     }
   }

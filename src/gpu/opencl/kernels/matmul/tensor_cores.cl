@@ -13,14 +13,25 @@ INLINE uint4 LoadIf(global const void* from, int present) {
   return (uint4)(x, y, z, w);
 }
 
-INLINE uint2 LoadPairIf(global const void* from, int present) {
-  uint x = 0, y = 0;
+INLINE uint2 LoadPairOr(global const void* from, int present, uint otherwise) {
+  uint x = otherwise, y = otherwise;
   __asm__ volatile(
       "{ .reg .pred p; setp.ne.s32 p, %3, 0; @p ld.global.nc.L2::128B.v2.b32 {%0, %1}, [%2]; }"
       : "+r"(x), "+r"(y)
       : "l"((ulong)from), "r"(present));
   return (uint2)(x, y);
 }
+
+INLINE uint2 LoadPairIf(global const void* from, int present) { return LoadPairOr(from, present, 0); }
+
+// Starts to copy 16 bytes, or else zeros, to an address in local memory.
+INLINE void CopyIf(uint to, global const void* from, bool present) {
+  __asm__ volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(to),
+                   "l"((ulong)from), "r"(present ? 16 : 0));
+}
+
+#define COMMIT_COPIES() __asm__ volatile("cp.async.commit_group;")
+#define AWAIT_COPIES(pending) __asm__ volatile("cp.async.wait_group %0;" ::"n"(pending) : "memory")
 
 // Of the lane whose number differs by these bits.
 INLINE float2 OfNeighbour(float2 own, int distance) {

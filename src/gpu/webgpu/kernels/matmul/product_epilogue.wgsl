@@ -29,7 +29,7 @@ fn Finish(part: Part, wanted_row: i32, wanted_slice: i32, sums: Sum4) -> vec4f {
   let slice = min(wanted_slice, (args.columns - 1) >> 2);
   let column = part.first_column + 4 * slice;
   let count = args.columns - 4 * slice;
-  var values = vec4f(sums);
+  var values = vec4f(sums) * args.sum_factor;
 #if QUANTIZED
   values *= scale_LoadQuad(select(0, column, args.scales > 1), i32(args.scales > 1), count, 0.0);
 #end

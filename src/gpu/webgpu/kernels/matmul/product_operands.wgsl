@@ -31,7 +31,7 @@ struct WeightView {
 #values grid_x: Divisor, grid_y: Divisor, grid_z: Divisor, window_x: Divisor, window_y: Divisor
 #values extent: vec3i, stride: vec3i, origin: vec3i, dilation: vec3i
 #values data: View, output: View, residual: View, weights: WeightView
-#values low: f32, high: f32, has_bias: i32, has_residual: i32, part_columns: i32
+#values low: f32, high: f32, sum_factor: f32, has_bias: i32, has_residual: i32, part_columns: i32
 #values parts: i32, part_x: Divisor, part_y: Divisor, part_z: Divisor
 #values data_parts: vec3i, weight_parts: vec3i, has_data_zero: i32, weight_zeros: i32, scales: i32
 #values full_window: vec3i, full_dilation: vec3i, tap_step: vec3i, output_origin: vec3i, output_extent: vec3i
