@@ -1,6 +1,6 @@
 # Run as a script: writes the files in the list SOURCES into OUTPUT, a C++ source that defines what
 # HEADER declares in NAMESPACE. Files are named by their paths below BASE, or without their
-# folders. With COMPACT, comments and indentation go, but lines keep their numbers, so that a
+# folders. With COMPACT, comments and most spaces go, but lines keep their numbers, so that a
 # driver's build log points into the files.
 
 set(entries "")
@@ -15,6 +15,10 @@ foreach(source IN LISTS SOURCES)
     string(REGEX REPLACE " *//[^\n]*" "" text "${text}")
     string(REGEX REPLACE "\n +" "\n" text "${text}")
     string(REGEX REPLACE " +\\\\\n" " \\\\\n" text "${text}")
+    string(REPLACE ", " "," text "${text}")
+    if(name MATCHES "\\.cl$")
+      string(REGEX REPLACE " ([-=+*?<%]|[+=]=|&&) " "\\1" text "${text}")
+    endif()
   endif()
   string(APPEND entries "    {\"${name}\", R\"embedded(${text})embedded\"},\n")
 endforeach()

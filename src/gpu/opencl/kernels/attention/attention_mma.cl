@@ -99,7 +99,8 @@ INLINE void CopyRows(local uint4* to, int pitch, global const half* from, int st
                      int count) {
 #pragma unroll
   for (int first = 0; first < KEYS * runs; first += THREADS) {
-    const int row = (first + (uint)get_local_id(0)) / runs, run = (first + (uint)get_local_id(0)) % runs;
+    const uint index = first + get_local_id(0);
+    const int row = index / runs, run = index % runs;
     if (KEYS * runs % THREADS != 0 && row >= KEYS) break;
     CopyIf((size_t)(to + row * pitch + run), from + (row * stride + 8 * run), row < count);
   }
@@ -193,9 +194,11 @@ FIXED_GROUP_KERNEL Attention(ATTENTION_OPERANDS) {
   ((local const uint2*)(staged + KEYS * KEY_PITCH + (key) * VALUE_PITCH))[8 * (run) + row]
 #else
 #define KEY_RUN(key, run) \
-  LoadIf(k_start + 8 * quarter + ((first_key + (key)) * k_view.w + 32 * (run)), first_key + (key) < keys)
+  LoadIf(k_start + 8 * quarter + ((first_key + (key)) * k_view.w + 32 * (run)), \
+         first_key + (key) < keys)
 #define VALUE_RUN(key, run) \
-  LoadPairIf(v_start + 4 * row + ((first_key + (key)) * v_view.w + 32 * (run)), first_key + (key) < keys)
+  LoadPairIf(v_start + 4 * row + ((first_key + (key)) * v_view.w + 32 * (run)), \
+             first_key + (key) < keys)
 #endif
     uint4 key_rows[KEY_OCTETS][DEPTH_RUNS];
 #pragma unroll

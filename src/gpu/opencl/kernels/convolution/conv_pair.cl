@@ -47,8 +47,8 @@ INLINE float AddProducts(float sum, float4 a, float4 b) {
 // Pairs are (x, y). `extents` is the data's and the output's, `window` its size and padding, and
 // `steps` its stride and dilation. `tiling` is the size of a tile and how many cover an image.
 kernel void ConvPair(INPUT_IMAGE(data), INPUT(weights), INPUT(bias), INPUT(filter),
-                     INPUT(filter_bias), QUANTIZATION OUTPUT_IMAGE(output), int4 extents, int4 window,
-                     int4 steps, int4 tiling, int2 has_bias, int output_slices) {
+                     INPUT(filter_bias), QUANTIZATION OUTPUT_IMAGE(output), int4 extents,
+                     int4 window, int4 steps, int4 tiling, int2 has_bias, int output_slices) {
   local float4 factors[MAX_CHANNELS / 4][COLUMNS];
   local float4 tap_factors[MAX_TAPS][SLICES];
   local float4 offsets[2][SLICES], scales[2][SLICES];

@@ -98,7 +98,8 @@ kernel void Squeeze(OPERANDS) {
     }
     OWN_SHARES[group * sizes.z + column] = share;
   }
-  if (!is_one_launch || !ArrivesLast(arrivals + get_group_id(1), get_num_groups(0), &is_last)) return;
+  if (!is_one_launch) return;
+  if (!ArrivesLast(arrivals + get_group_id(1), get_num_groups(0), &is_last)) return;
   FINISH(id, threads, (local float*)shared);
 }
 

@@ -77,7 +77,8 @@ kernel void join_parts(BUFFER(const float2, of_parts), BUFFER(float, means), BUF
   }
   TEAM_COMBINE(team, shared, spread, PLUS);
 
-  const int start = team.index / groups * ((channels + 3) & ~3) + team.index % groups * own_channels;
+  const int start =
+      team.index / groups * ((channels + 3) & ~3) + team.index % groups * own_channels;
   for (int i = team.member; i < own_channels; i += team.size) {
     DATA_AS(float, means)[start + i] = mean;
     DATA_AS(float, factors)[start + i] = rsqrt(spread / count + epsilon);

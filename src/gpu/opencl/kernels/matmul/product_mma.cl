@@ -43,7 +43,8 @@ INLINE int4 MultiplyAddBytes(uint4 left, uint2 right, int4 sums) {
   __asm__ volatile("mma.sync.aligned.m16n8k32.row.col.s32" WEIGHT_KIND DATA_KIND
                    ".s32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
                    : "+r"(a), "+r"(b), "+r"(c), "+r"(d)
-                   : "r"(left.x), "r"(left.y), "r"(left.z), "r"(left.w), "r"(right.x), "r"(right.y));
+                   : "r"(left.x), "r"(left.y), "r"(left.z), "r"(left.w), "r"(right.x),
+                     "r"(right.y));
   return (int4)(a, b, c, d);
 }
 

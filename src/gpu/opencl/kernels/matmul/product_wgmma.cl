@@ -150,8 +150,8 @@ INLINE void FetchFloats(OPERANDS, const Part* part, const Fetcher* fetcher, int 
 #pragma unroll
     for (int r = 0; r < 2; ++r) {
       const Row* row = &fetcher->rows[r];
-      global const float* from = DATA(data) + (row->place.x + tap.offset.x + slice * g->data.slice.x);
-      values[i][r] = as_float4(LoadIf(from, Meets(g, row, &tap)));
+      const int at = row->place.x + tap.offset.x + slice * g->data.slice.x;
+      values[i][r] = as_float4(LoadIf(DATA(data) + at, Meets(g, row, &tap)));
     }
   }
 }

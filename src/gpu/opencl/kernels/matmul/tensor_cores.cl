@@ -22,7 +22,9 @@ INLINE uint2 LoadPairOr(global const void* from, int present, uint otherwise) {
   return (uint2)(x, y);
 }
 
-INLINE uint2 LoadPairIf(global const void* from, int present) { return LoadPairOr(from, present, 0); }
+INLINE uint2 LoadPairIf(global const void* from, int present) {
+  return LoadPairOr(from, present, 0);
+}
 
 // Starts to copy 16 bytes, or else zeros, to an address in local memory.
 INLINE void CopyIf(uint to, global const void* from, bool present) {

@@ -14,7 +14,9 @@ INLINE float SumOverTeam(Team team, local float* shared, float4 part) {
 #pragma unroll
     for (int distance = 16; distance > 0; distance /= 2) {
       float other;
-      __asm__ volatile("shfl.sync.bfly.b32 %0, %1, %2, 31, -1;" : "=f"(other) : "f"(sum), "r"(distance));
+      __asm__ volatile("shfl.sync.bfly.b32 %0, %1, %2, 31, -1;"
+                       : "=f"(other)
+                       : "f"(sum), "r"(distance));
       sum += other;
     }
     return sum;
