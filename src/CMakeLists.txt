@@ -67,6 +67,10 @@ tensorrt_add_folder(backend EXCEPT winograd_limits.cc)
 tensorrt_add_folder(cpu HOT EXCEPT backend.cc formats.cc kernels.cc elementwise/compiler.cc
                     elementwise/patterns.cc matmul/products.cc)
 tensorrt_use_headers(tensorrt_cpu hwy::hwy)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^arm" AND CMAKE_SIZEOF_VOID_P EQUAL 4)
+  # Highway needs __fp16, which GCC has here only on request.
+  target_compile_options(tensorrt_cpu PRIVATE $<$<CXX_COMPILER_ID:GNU>:-mfp16-format=ieee>)
+endif()
 tensorrt_add_folder(passes)
 
 if(USE_ONNX)

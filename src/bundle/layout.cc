@@ -46,7 +46,7 @@ class Builder {
     Json inputs = Json::array();
     for (const ValueId id : step.inputs) inputs.push_back(Read(id, index));
     operands_ += std::ssize(step.inputs);
-    max_args_ = std::max(max_args_, std::ssize(step.inputs) + std::ssize(step.outputs));
+    max_args_ = std::max<int64_t>(max_args_, std::ssize(step.inputs) + std::ssize(step.outputs));
     first_entries_.push_back(entries_.size());
     nodes_.push_back({{"op", "tvm_op"},
                       {"name", step.name},

@@ -262,6 +262,7 @@ std::optional<Arguments> ParseArguments(const std::vector<std::string>& words) {
   Arguments arguments;
   CLI::App app("Runs ONNX models on the CPU, OpenCL and WebGPU.", "tensorrt");
   app.set_version_flag("--version", VersionText(), "Show the version and the build options");
+  app.allow_windows_style_options(false);  // A path may start with a slash.
   app.require_subcommand(0, 1);
   AddCommands(app, arguments);
   try {

@@ -70,7 +70,7 @@ Descriptor::~Descriptor() {
   if (IsValid()) CloseSocket(descriptor_);
 }
 
-std::string SocketProblem() { return ErrorText(SocketError()); }
+std::string SocketProblem() { return SocketErrorText(SocketError()); }
 bool ShouldRetry() { return SocketError() == kInterrupted || SocketError() == kWouldBlock; }
 
 Descriptor ListenOn(const std::string& host, int port, std::string& problem) {

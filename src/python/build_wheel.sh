@@ -14,6 +14,8 @@ trap 'rm -rf "$work"' EXIT
 "$python" -m venv "$work/venv"
 "$work/venv/bin/pip" install --quiet --disable-pip-version-check auditwheel
 
+# This compiler would have the module search the compiler's own folder for libraries.
+export CMAKE_ARGS="${CMAKE_ARGS:-} -DCMAKE_INSTALL_RPATH=\$ORIGIN -DCMAKE_INSTALL_REMOVE_ENVIRONMENT_RPATH=ON"
 CC=$compilers/x86_64-conda-linux-gnu-gcc CXX=$compilers/x86_64-conda-linux-gnu-g++ \
   LDFLAGS='-static-libstdc++ -static-libgcc' \
   "$work/venv/bin/pip" wheel --disable-pip-version-check --no-deps --wheel-dir "$work" "$root"

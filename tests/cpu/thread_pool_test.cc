@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
-#include <ctime>
 #include <thread>
 
 #include "cpu/backend.h"
@@ -86,9 +85,9 @@ TEST(ThreadPool, StartsThreadsOnlyForWorkThatRepaysThem) {
 TEST(ThreadPool, SleepsWhenIdleAndWakesAgain) {
   ThreadPool pool(8);
   ASSERT_TRUE(RunsSideBySide(pool));
-  const std::clock_t start = std::clock();
+  const double start = test::ProcessorSeconds();
   std::this_thread::sleep_for(1s);
-  EXPECT_LT(std::clock() - start, CLOCKS_PER_SEC / 100);
+  EXPECT_LT(test::ProcessorSeconds() - start, 0.01);
   EXPECT_TRUE(RunsSideBySide(pool));
 }
 

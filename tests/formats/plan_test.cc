@@ -165,7 +165,11 @@ TEST_F(PlanFile, NeverReplacesAFileThatItsModelCameFrom) {
   const std::string source = folder.Write("m.onnx", AddOne({2}).Model());
   const std::string weights = folder.PathOf("w");
   SaveWeights(weights, {{"one", Reals({}, {5})}}, WeightFormat::kSafetensors);
+#ifdef _WIN32  // MinGW cannot make symbolic links.
+  fs::create_hard_link(source, folder.PathOf("link"));
+#else
   fs::create_symlink(source, folder.PathOf("link"));
+#endif
   fs::create_hard_link(source, folder.PathOf("twin"));
   const Model model = Model::Load(source, {.weights = LoadWeights(weights)});
   for (const char* name : {"m.onnx", "./m.onnx", "link", "twin", "w"}) {

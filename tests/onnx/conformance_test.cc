@@ -108,7 +108,7 @@ void RunGroup(const fs::path& group, Runner run) {
   int in_scope = 0;
   int total = 0;
   for (const fs::path& folder : folders) {
-    const std::string name = folder.filename();
+    const std::string name = folder.filename().string();
     if (!fs::exists(folder / "model.onnx") ||
         !MatchesPattern(name, Setting("ONNX_TEST_CASES", "*")))
       continue;

@@ -174,6 +174,9 @@ TEST_F(ExternalData, LoadsFromAnyWorkingFolder) {
 }
 
 TEST_F(ExternalData, LoadsFromACacheOfLinks) {
+#ifdef _WIN32
+  GTEST_SKIP() << "MinGW cannot make symbolic links";
+#endif
   scratch_.Write("blobs/2", ModelReading("weights"));
   fs::create_symlink("../blobs/2", scratch_.PathOf("model/m.onnx"));
   fs::create_symlink("../blobs/1", scratch_.PathOf("model/weights"));
@@ -189,6 +192,9 @@ TEST_F(ExternalData, ReachesPastFourGibibytes) {
 }
 
 TEST_F(ExternalData, PathsCannotEscape) {
+#ifdef _WIN32
+  GTEST_SKIP() << "MinGW cannot make symbolic links";
+#endif
   fs::create_symlink("../secret", scratch_.PathOf("model/link"));
   fs::create_directory_symlink("..", scratch_.PathOf("model/up"));
   for (const std::string& location :

@@ -154,8 +154,10 @@ TEST_F(Rpc, KeepsUploadsInAPrivateFolderUnderACap) {
     EXPECT_ERROR(client.LoadModule(large), kNotFound, "has been uploaded");
     EXPECT_ERROR(client.GetFunction("tvm.rpc.server.remove")(large), kNotFound, "uploaded");
     EXPECT_EQ(WorkEntries(), 1);
+#ifndef _WIN32  // There, a list of users takes the place of these bits.
     EXPECT_EQ(std::filesystem::directory_iterator(work.Path())->status().permissions(),
               std::filesystem::perms::owner_all);
+#endif
 
     client.Upload(large, "a");
     client.Upload(large, "a");

@@ -1,5 +1,7 @@
 #include "support/fake_opencl.h"
 
+#include "os/memory.h"
+
 #ifdef TENSORRT_USE_OPENCL
 
 #include <gtest/gtest.h>
@@ -221,7 +223,7 @@ void* MapBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, cl_map_
   Memory& memory = state.memories[buffer];
   ++memory.mappings;
   if (HasShadows() && (memory.shadow == nullptr || state.device.moving_mappings)) {
-    state.shadows.emplace_back(std::aligned_alloc(64, (bytes + 63) / 64 * 64), std::free);
+    state.shadows.emplace_back(os::AllocateAligned(bytes, 64), os::FreeAligned);
     memory.shadow = static_cast<std::byte*>(state.shadows.back().get());
   }
   std::byte* shadow = memory.shadow;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <ctime>
 #include <filesystem>
 #include <new>
 #include <thread>
@@ -57,6 +58,16 @@ int64_t OpenDescriptors() {
   return count;
 }
 
+// Here std::clock gives the time on the wall.
+double ProcessorSeconds() {
+  FILETIME unused, kernel, user;
+  GetProcessTimes(GetCurrentProcess(), &unused, &unused, &kernel, &user);
+  const auto seconds = [](FILETIME time) {
+    return (time.dwHighDateTime * 0x1p32 + time.dwLowDateTime) * 1e-7;
+  };
+  return seconds(kernel) + seconds(user);
+}
+
 std::shared_ptr<void> BeforeGuardPage(size_t bytes) {
   const size_t page = os::MappingAlignment();
   const size_t usable = RoundUp(bytes, page);
@@ -96,6 +107,8 @@ int64_t LiveThreads() {
 int64_t OpenDescriptors() {
   return std::distance(std::filesystem::directory_iterator("/proc/self/fd"), {});
 }
+
+double ProcessorSeconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
 
 std::shared_ptr<void> BeforeGuardPage(size_t bytes) {
   const size_t page = os::MappingAlignment();

@@ -21,6 +21,7 @@ int RunInShell(const std::string& folder, const std::string& line,
 /// Of this process.
 int64_t LiveThreads();
 int64_t OpenDescriptors();
+double ProcessorSeconds();
 
 /// Memory that ends where a page starts that can be neither read nor written.
 std::shared_ptr<void> BeforeGuardPage(size_t bytes);

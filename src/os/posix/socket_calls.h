@@ -42,7 +42,7 @@ inline int Poll(pollfd* polled, size_t count, int milliseconds) {
 
 inline int SocketError() { return errno; }
 inline void SetSocketError(int error) { errno = error; }
-inline std::string ErrorText(int error) { return std::generic_category().message(error); }
+inline std::string SocketErrorText(int error) { return std::generic_category().message(error); }
 inline std::string LookupErrorText(int error) { return gai_strerror(error); }
 
 }  // namespace tensorrt::os

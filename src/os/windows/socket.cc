@@ -29,6 +29,15 @@ int NewSocket(int family, int type) {
 
 int AcceptSocket(int listener) { return Configured(accept(listener, nullptr, nullptr)); }
 
+// The usual ones read as on other systems.
+std::string SocketErrorText(int error) {
+  if (error == WSAEADDRINUSE) return "Address already in use";
+  if (error == WSAECONNREFUSED) return "Connection refused";
+  if (error == WSAECONNRESET) return "Connection reset by peer";
+  if (error == WSAETIMEDOUT) return "Connection timed out";
+  return ErrorText(error);
+}
+
 // The C library's descriptors are no sockets, and cannot be polled.
 Descriptor Duplicate(int) {
   SetSocketError(ERROR_NOT_SUPPORTED);

@@ -38,6 +38,7 @@ inline int Poll(pollfd* polled, size_t count, int milliseconds) {
 
 inline int SocketError() { return WSAGetLastError(); }
 inline void SetSocketError(int error) { WSASetLastError(error); }
+std::string SocketErrorText(int error);
 inline std::string LookupErrorText(int error) { return ErrorText(error); }
 
 }  // namespace tensorrt::os

@@ -101,7 +101,8 @@ bool AccessPattern::Follow(const Op& op) {
     if (runs.size() > 1) return false;
     const Dim stride = runs.empty() ? 0 : runs[0].stride;
     offset = offset + slice->starts[axis] * stride;
-    axes[axis] = extent == 1 ? Runs{} : Runs{{extent, slice->steps[axis] * stride}};
+    axes[axis].clear();
+    if (extent != 1) axes[axis].push_back({extent, slice->steps[axis] * stride});
   }
   return true;
 }
