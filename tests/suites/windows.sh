@@ -39,4 +39,4 @@ echo "-- The command, as a server and as its client"
 command=(env -u WINEPATH wine "$work/prefix/bin/tensorrt.exe")
 read -r _ _ address < <("${command[@]}" serve --key secret --port 0 2>/dev/null)
 cp "$model" "$work/цифры数字.onnx"
-"${command[@]}" bench "$work/цифры数字.onnx" --remote "$address" --key secret --runs 2
+"${command[@]}" bench "$work/цифры数字.onnx" --remote "$address" --key secret --device cpu --runs 2
