@@ -71,8 +71,8 @@ bool InterleavesHalves(const Call& call) {
   const auto& shuffle = *call.op.As<ChannelShuffle>();
   const TensorType& half = call.inputs[0].type;
   return shuffle.groups == 2 && call.inputs.size() == 2 && call.inputs[1].type == half &&
-         shuffle.outputs == Types(2, half) && shuffle.starts[0] == 0 &&
-         shuffle.starts[1] == shuffle.group_channels;
+         call.outputs.size() == 2 && call.outputs[0].type == half && call.outputs[1].type == half &&
+         shuffle.starts[0] == 0 && shuffle.starts[1] == shuffle.group_channels;
 }
 
 std::optional<Call> JoinChannelShuffle(const Context&, std::span<const Call> group) {

@@ -39,7 +39,7 @@ Operand MomentsOf(const Call& call) {
 Sources GroupNormSources(const Call& call) {
   const auto count = std::ssize(call.inputs);
   Call apply{op::Elementwise{}, call.inputs, call.outputs};
-  apply.inputs.resize(count + 2, MomentsOf(call));
+  for (int i = 0; i < 2; ++i) apply.inputs.push_back(MomentsOf(call));
   Expr& expr = apply.op.As<op::Elementwise>()->expr;
   std::vector<int32_t> x;
   for (const Operand& input : apply.inputs)
