@@ -132,8 +132,9 @@ void CheckName(const std::string& name) {
 }
 
 Bundle Generate(Graph graph, const std::string& name) {
-  DecomposeNodes(
-      graph, [](const Call& call) { return !HasKernel(call.op) || op::HasNarrowWeights(call); });
+  DecomposeNodes(graph, [](const Call& call) {
+    return !HasKernel(call.op) || op::HasNarrowWeights(call) || op::HasByteImage(call);
+  });
   RemoveDeadCode(graph);
   RejectObstacles(FindObstacles(graph));
   Schedule schedule = MakeSchedule(std::move(graph));

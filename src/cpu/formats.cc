@@ -79,6 +79,10 @@ bool RunsChannelsLast(const Call& call, Readers readers) {
   const bool arrives_so = IsChannelsLast(call.inputs[0]);
   if (op.Is<op::Resample>()) return PrefersChannelsLast(readers, arrives_so);
   if (op.Is<op::Gather>()) return arrives_so && call.inputs[1].type.Rank() == 1;
+  if (const auto* norm = op.As<op::Normalize>()) {
+    return arrives_so && call.inputs[0].type.Rank() == 3 && norm->subtract_mean && !call.Has(1) &&
+           !call.Has(2);
+  }
   return arrives_so &&
          (op.Is<op::Reduce>() || op.Is<op::Scan>() || op.Is<op::Sort>() || op.Is<op::Softmax>());
 }

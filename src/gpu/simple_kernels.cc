@@ -128,6 +128,7 @@ std::string WhyGeneralUnsupported(const Context& context, const Call& call) {
   if (FindPrimitive(call.op) == nullptr) return "the GPU has no kernel for it";
   if (call.op.Is<op::CacheHeads>() && !op::HasUsualCaches(call))
     return "its caches have an unusual dtype";
+  if (op::HasByteImage(call)) return "the GPU pools and resamples only floats";
   if (ComputesWithDoubles(call) && !context.Info().has_float64) {
     return "the device has no float64";
   }

@@ -42,7 +42,8 @@ struct Facts {
   int32_t weight = -1;             ///< As in `Value`.
   int narrow_bits = 0;             ///< As in `ElementType`.
 
-  Tensor swapped_from{};  ///< The tensor that gives this one when its axes 1 and 2 of 4 swap.
+  Tensor swapped_from{};   ///< The tensor that gives this one when its axes 1 and 2 of 4 swap.
+  Tensor repeated_from{};  ///< The tensor of the same rank that gives this one by broadcasting.
 
   bool is_sequence = false;
   bool is_optional = false;        ///< Held as a sequence of at most one tensor.

@@ -205,7 +205,10 @@ Tensor Tensor::Expand(const Dims& shape) const {
   for (int axis = 0; axis < x.Rank(); ++axis) {
     steps.push_back(x.Extent(axis) == result[axis] ? 1 : 1 - IsEqual(x.Extent(axis), 1));
   }
-  return Move(op::Slice{Dims(x.Rank(), 0), std::move(steps), std::move(result)}, {x});
+  const Tensor repeated =
+      Move(op::Slice{Dims(x.Rank(), 0), std::move(steps), std::move(result)}, {x});
+  repeated->repeated_from = x;
+  return repeated;
 }
 
 Tensor Tensor::Slice(int64_t axis, const Dim& start, const Dim& count, const Dim& step) const {

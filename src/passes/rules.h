@@ -87,7 +87,7 @@ ValueId FuseIntegerCast(Rewriter& rewriter, const Node& node);
 /// Drops a function of 8-bit numbers that gives each of them back.
 ValueId RemoveRequantize(Rewriter& rewriter, const Node& node);
 
-/// Picks elements before they are dequantised.
+/// Picks elements, and maxima, before they are dequantised.
 ValueId SelectBeforeDequantize(Rewriter& rewriter, const Node& node);
 
 // ---- fuse/keep_weights_quantized.cc ----

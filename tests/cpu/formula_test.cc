@@ -7,6 +7,7 @@
 #include <bit>
 #include <cfloat>
 #include <cmath>
+#include <numeric>
 
 #include "base/scalar.h"
 #include "cpu/elementwise/activation.h"
@@ -65,6 +66,17 @@ TEST(VectorMath, IsAccurateOverAllFloats) {
       {kLog1p, std::log1p, 4},
       {kErf, std::erf, 4},
       {kTanh, std::tanh, 4},
+      {kSin, std::sin, 2},
+      {kCos, std::cos, 2},
+      {kTan, std::tan, 4},
+      {kAsin, std::asin, 4},
+      {kAcos, std::acos, 4},
+      {kAtan, std::atan, 4},
+      {kSinh, std::sinh, 4},
+      {kCosh, std::cosh, 4},
+      {kAsinh, std::asinh, 4},
+      {kAcosh, std::acosh, 4},
+      {kAtanh, std::atanh, 4},
       {kSigmoid, [](double x) { return 1 / (1 + std::exp(-x)); }, 3, FLT_MIN},
   };
   const std::vector<float> x = SampleOfAllFloats();
@@ -80,6 +92,94 @@ TEST(VectorMath, IsAccurateOverAllFloats) {
         ASSERT_NEAR(y[i], exact, bound) << "at " << x[i];
       }
     }
+  }
+}
+
+TEST(VectorMath, RoundsPowersCorrectly) {
+  std::vector<float> x = SampleOfAllFloats();
+  for (int i = -20; i <= 20; ++i) x.push_back(i);
+  for (Target target : SupportedTargets()) {
+    for (float y : {0.0f, 1.0f, 0.5f, -0.75f, 1.7f, 5.0f, -4.0f, 130.0f, 1e30f, -INFINITY, NAN}) {
+      const auto powers = Evaluate(Build([&](Node in) { in.With(kPow, y); }), target, x);
+      for (size_t i = 0; i < x.size(); ++i) {
+        const double exact = std::pow(double{x[i]}, double{y});
+        if (static_cast<float>(exact) == powers[i] || (std::isnan(exact) && std::isnan(powers[i])))
+          continue;
+        // Half a unit, which a power that float32 can hold never needs.
+        ASSERT_NEAR(powers[i], exact, 0.501 * FLT_EPSILON * std::abs(exact) + FLT_TRUE_MIN)
+            << x[i] << " to the " << y << " on " << NameOf(target);
+        ASSERT_NE(static_cast<float>(exact), exact) << x[i] << " to the " << y;
+      }
+    }
+  }
+}
+
+TEST(Formula, DividesEveryKindOfInt32) {
+  const std::vector<int32_t> edges{INT32_MIN, INT32_MIN + 1, -7,       -2, -1, 0, 1, 2,
+                                   7,         INT32_MAX - 1, INT32_MAX};
+  const auto count = std::ssize(edges);
+  const Source inputs[] = {{edges.data(), 1, 0}, {edges.data(), 0, 1}};
+  for (Target target : SupportedTargets()) {
+    for (ScalarOp op : {kDiv, kRem}) {
+      Expr expr;
+      const int32_t dividend = expr.Input(0, DType::kInt32);
+      expr.Apply(op, dividend, expr.Input(1, DType::kInt32));
+      std::vector<int32_t> results(count * count);
+      Formula(expr, target).Evaluate(inputs, results.data(), count, count, count);
+      for (int64_t i = 0; i < count * count; ++i) {
+        const int64_t a = edges[i / count], b = edges[i % count];
+        EXPECT_EQ(results[i], static_cast<int32_t>(b == 0       ? 0
+                                                   : op == kDiv ? a / b
+                                                                : a % b))
+            << a << " " << NameOf(op) << " " << b << " on " << NameOf(target);
+      }
+    }
+  }
+}
+
+TEST(Formula, BroadcastsIntoBlocksOfAnyShape) {
+  Expr expr;
+  const int32_t first = expr.Input(0, DType::kInt64);
+  expr.Apply(kSub, first, expr.Input(1, DType::kInt64));
+  std::vector<int64_t> numbers(1 << 16);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  const Formula formula(expr, SupportedTargets().front());
+  for (int64_t columns : {1, 3, 16, 64, 100, 512, 1100}) {
+    const int64_t rows = 40, stride = columns + 5;
+    const Source kinds[] = {{&numbers[1], stride, 1},
+                            {&numbers[2], columns, 1},
+                            {&numbers[3], 0, 1},
+                            {&numbers[4], 1, 0},
+                            {&numbers[9], 0, 0}};
+    for (int pair = 0; pair < 25; ++pair) {
+      const Source inputs[] = {kinds[pair / 5], kinds[pair % 5]};
+      std::vector<int64_t> out(rows * stride, INT64_MIN);
+      formula.Evaluate(inputs, out.data(), stride, rows, columns);
+      for (int64_t i = 0; i < rows * stride; ++i) {
+        const auto at = [&](const Source& in) {
+          return static_cast<const int64_t*>(
+              in.data)[i / stride * in.stride + i % stride * in.step];
+        };
+        ASSERT_EQ(out[i], i % stride < columns ? at(inputs[0]) - at(inputs[1]) : INT64_MIN)
+            << columns << " columns, pair " << pair;
+      }
+    }
+  }
+}
+
+TEST(Formula, LooksUpAFunctionOfAByte) {
+  Expr expr;
+  const Node x{&expr, expr.Cast(expr.Input(0, DType::kInt8), DType::kFloat32)};
+  expr.Cast((x * x / 64).Then(kFloor).Clamp(0, 255).term, DType::kUInt8);
+  std::vector<int8_t> bytes(300);
+  for (size_t i = 0; i < bytes.size(); ++i) bytes[i] = static_cast<int8_t>(i * 7);
+  const Source input{bytes.data(), 0, 1};
+  for (Target target : SupportedTargets()) {
+    const Formula formula(expr, target);
+    EXPECT_EQ(formula.StepCount(), 1);
+    std::vector<uint8_t> y(bytes.size());
+    formula.Evaluate(&input, y.data(), 0, 1, std::ssize(y));
+    for (size_t i = 0; i < y.size(); ++i) ASSERT_EQ(y[i], std::min(bytes[i] * bytes[i] / 64, 255));
   }
 }
 
@@ -100,6 +200,7 @@ TEST(Formula, CastsEveryFloatLikeTheScalarRules) {
   check(int8_t{}, DType::kInt8);
   check(uint8_t{}, DType::kBool);
   check(int32_t{}, DType::kInt32);
+  check(int64_t{}, DType::kInt64);
   check(uint16_t{}, DType::kFloat16);
 }
 

@@ -232,6 +232,70 @@ Cases DepthwiseCases() {
 }
 TENSORRT_KERNEL_CASES(CpuDepthwise, DepthwiseCases());
 
+/// Clamps, quantises with this zero point, and perhaps goes on to a function of the byte.
+Expr Requantizing(DType dtype, int zero, bool goes_on = false) {
+  Expr expr = Relu6();
+  const auto with = [&](ScalarOp op, double number) {
+    const auto last = static_cast<int32_t>(expr.terms.size() - 1);
+    return expr.Apply(op, last, expr.Real(number));
+  };
+  const double lowest = dtype == kInt8 ? -128 : 0;
+  expr.Apply(ScalarOp::kRound, with(ScalarOp::kDiv, 1.0 / 32));
+  with(ScalarOp::kAdd, zero);
+  with(ScalarOp::kMax, lowest);
+  const int32_t byte = expr.Cast(with(ScalarOp::kMin, lowest + 255), dtype);
+  if (goes_on) {
+    expr.Cast(byte, kFloat32);
+    expr.Cast(with(ScalarOp::kMul, 0.75), dtype);
+  }
+  return expr;
+}
+
+/// Scales and biases are short binary fractions, so that many results are ties, and all are exact.
+Cases RequantizedCases() {
+  CaseList list;
+  Random& r = list.r;
+  const auto add = [&](const std::string& name, const char* algorithm, op::Conv conv,
+                       const Extents& shape, int64_t channels, DType dtype,
+                       const Expr& activation) {
+    conv.activation = activation;
+    KernelCase& added = list.AddConv(name, algorithm, conv, shape, channels, dtype);
+    std::vector<Input>& inputs = added.inputs;
+    const int lowest = dtype == kInt8 ? -128 : 0;
+    inputs[kDataZero] = Integers({}, {lowest + 131}, dtype);
+    inputs[kWeights] = Constant(r.Integers(inputs[kWeights].data.Shape(), -2, 2, kInt8));
+    inputs[kWeightZero] = {};
+    inputs[kBias] = Constant(r.Integers({channels}, 0, 5, kFloat32));
+    inputs[kScale] = Constant(Reals({1}, {1.0 / 64}));
+    added.tolerance = Tolerance{};
+  };
+  for (DType dtype : {kUInt8, kInt8}) {
+    for (int zero : {-1, 0, 101}) {
+      if (zero < 0 && dtype == kUInt8) continue;
+      const std::string suffix = fmt::format("_{}_{}", NameOf(dtype), zero + 1);
+      const Expr plain = Requantizing(dtype, zero);
+      add("pointwise" + suffix, "pointwise.i8", {Square(1)}, {1, 9, 12, 13}, 149, dtype, plain);
+      add("first_layer" + suffix, "direct.i8", {Square(3, 2, 1)}, {1, 3, 5, 83}, 16, dtype, plain);
+      add("table" + suffix, "pointwise.i8", {Square(1)}, {1, 8, 3, 5}, 77, dtype,
+          Requantizing(dtype, zero, true));
+    }
+    const auto depthwise = [&](const char* name, const op::Window& window, const Extents& shape) {
+      add(fmt::format("{}_{}", name, NameOf(dtype)), "depthwise.i8", {window, shape[1]}, shape,
+          shape[1], dtype, Requantizing(dtype, 3));
+    };
+    depthwise("three", Square(3, 1, 1), {2, 37, 4, 21});
+    depthwise("three_strided", Square(3, 2, 1), {1, 16, 6, 19});
+    depthwise("five", Square(5, 1, 2), {1, 24, 6, 11});
+    depthwise("five_strided", Square(5, 2, 2), {1, 70, 7, 9});
+    depthwise("in_pieces", Square(3, 1, 1), {1, 272, 2, 35});
+    depthwise("dilated", Square(3, 1, 3, 2), {1, 17, 5, 6});
+    depthwise("mostly_padding", Square(2, 3, 30), {1, 300, 1, 2});
+    depthwise("volume", Square(3, 1, 1, 1, 3), {1, 18, 3, 3, 4});
+  }
+  return list.cases;
+}
+TENSORRT_KERNEL_CASES(CpuRequantized, RequantizedCases());
+
 Cases RandomConvCases() {
   CaseList list;
   Random& r = list.r;

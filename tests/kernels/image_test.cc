@@ -31,6 +31,14 @@ Cases PoolCases() {
   }
   cases.push_back(
       {"max_of_only_padding", op::Pool{kMax, Square(2, 1, 2)}, {r.Array({1, 2, 2, 3})}});
+  for (DType dtype : {kUInt8, kInt8}) {
+    const std::string name = "max_" + std::string(NameOf(dtype));
+    cases.push_back({name, op::Pool{kMax, Square(3, 2, 1)}, {r.Array({2, 70, 5, 9}, dtype)}, kCpu});
+    cases.push_back({name + "_of_padding",
+                     op::Pool{kMax, Square(2, 1, 2)},
+                     {r.Array({1, 3, 2, 3}, dtype)},
+                     kCpu});
+  }
   return cases;
 }
 TENSORRT_KERNEL_CASES(Pool, PoolCases());
@@ -54,6 +62,9 @@ Cases ResampleCases() {
       {"linear", op::Resample{}, with_tables(r.Array({1, 19, 5, 7}), 9, 13, 2, 2)},
       {"cubic", op::Resample{}, with_tables(r.Array({1, 3, 9, 11}), 4, 5, 4, 4)},
       {"uneven", op::Resample{}, with_tables(r.Array({1, 1, 1, 30}), 1, 4, 1, 9)},
+      {"colours", op::Resample{}, with_tables(r.Array({2, 3, 5, 7}), 4, 23, 2, 2), kCpu},
+      {"bytes", op::Resample{}, with_tables(r.Integers({2, 3, 9, 31}, 0, 255, kUInt8), 4, 7, 3, 2),
+       kCpu},
       {"dynamic", op::Resample{}, with_tables(Dynamic(r.Array({1, 6, 3, 5}), {2, 3}), 7, 9, 2, 2)},
   };
 }
@@ -72,6 +83,8 @@ Cases SuppressCases() {
   return {
       {"many", op::Suppress{}, inputs(boxes, scores, INT64_MAX, 0.3, -0.5), kBuffers},
       {"limited", op::Suppress{}, inputs(boxes, scores, 4, 0.5, -2), kBuffers},
+      {"negative_overlap", op::Suppress{}, inputs(three, Reals({1, 1, 3}, {1, 2, 3}), 3, -1, 0),
+       kCpu},
       {"limit_zero", op::Suppress{}, inputs(boxes, scores, 0, 0.5, -2), kBuffers},
       {"none_good_enough", op::Suppress{}, inputs(boxes, scores, 9, 0.5, 2), kBuffers},
       {"ties_and_a_point", op::Suppress{}, inputs(three, Reals({1, 1, 3}, {1, 1, 1}), 3, 0.5, 0)},

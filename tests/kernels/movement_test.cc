@@ -49,6 +49,24 @@ Cases TransposeCases() {
 }
 TENSORRT_KERNEL_CASES(Transpose, TransposeCases());
 
+Cases ShuffleCases() {
+  Random r;
+  Cases cases;
+  for (DType dtype : {DType::kUInt8, DType::kInt16, DType::kFloat32, DType::kInt64}) {
+    for (int64_t step : {0, 2, 3, 4, 67}) {
+      const std::string name = std::string(NameOf(dtype)) + "_" + std::to_string(step);
+      cases.push_back({"spaced_" + name,
+                       op::Slice{{0, 0}, {1, step}, {2, 48}},
+                       {r.Array({2, 47 * step + 1}, dtype)},
+                       Reach::kCpu});
+      cases.push_back(
+          {"turned_" + name, op::Transpose{{1, 0}}, {r.Array({83, step}, dtype)}, Reach::kCpu});
+    }
+  }
+  return cases;
+}
+TENSORRT_KERNEL_CASES(Shuffle, ShuffleCases());
+
 Cases SliceCases() {
   Random r;
   const Dims ones(4, 1);

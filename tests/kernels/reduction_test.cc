@@ -95,9 +95,14 @@ Cases SortCases() {
     cases.push_back({order + "special_first", op::Sort{1, 1, descending}, {special}, kBuffers});
     cases.push_back({order + "ties", op::Sort{1, 70, descending}, {ties}, kBuffers});
     cases.push_back({order + "ties_first", op::Sort{1, 1, descending}, {ties}, kBuffers});
+    cases.push_back({order + "ties_few", op::Sort{1, 6, descending}, {ties}, kCpu});
+    cases.push_back({order + "ties_down", op::Sort{0, 1, descending}, {ties}, kCpu});
+    cases.push_back({order + "special_down", op::Sort{0, 1, descending}, {special}, kCpu});
     for (DType dtype : kArithmetic) {
       const Reach reach = dtype == kFloat32 || (dtype == kUInt64 && descending) ? kBuffers : kCpu;
       const std::string name = order + std::string(NameOf(dtype));
+      cases.push_back(
+          {name + "_many", op::Sort{0, 60, descending}, {r.Array({700, 2}, dtype)}, kCpu});
       cases.push_back({name, op::Sort{1, 4, descending}, {r.Array({2, 13, 3}, dtype)}, reach});
       cases.push_back(
           {name + "_first", op::Sort{0, 1, descending}, {r.Array({13, 3}, dtype)}, reach});

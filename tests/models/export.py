@@ -31,6 +31,7 @@ class Recipe:
     inputs: dict[str, torch.Tensor]
     outputs: list[str]
     dynamic_axes: dict[str, dict[int, str]] = field(default_factory=dict)
+    old: bool = False  # Only the older exporter can write it.
 
 
 class Adapter(torch.nn.Module):
@@ -79,6 +80,15 @@ def torchvision_classifier(name: str, settings: Settings) -> Recipe:
     torch.backends.mha.set_fastpath_enabled(False)
     size = 299 if name == "inception_v3" else 224
     return classifier(torchvision.models.get_model(name), settings, False, size)
+
+
+def torchvision_detector(name: str, size: int, **options: float) -> Recipe:
+    import torchvision
+
+    model = torchvision.models.get_model(name, weights_backbone=None, **options)
+    calibrate(model.backbone, size)
+    adapter = Adapter(model, lambda m, image: tuple(m(list(image))[0].values()))
+    return Recipe(adapter, {"image": torch.randn(1, 3, size, size)}, ["boxes", "a", "b"], old=True)
 
 
 def transformer(kind: str, name: str, settings: Settings, **config: int) -> Any:
@@ -146,6 +156,10 @@ def distilgpt2(settings: Settings) -> Recipe:
 RECIPES: dict[str, Callable[[Settings], Recipe]] = {
     "resnet18": lambda settings: timm_classifier("resnet18.a1_in1k", settings),
     "resnet50": lambda settings: timm_classifier("resnet50.a1_in1k", settings),
+    "ssdlite": lambda _: torchvision_detector("ssdlite320_mobilenet_v3_large", 320),
+    "faster_rcnn": lambda _: torchvision_detector(
+        "fasterrcnn_mobilenet_v3_large_320_fpn", 320, box_score_thresh=0.011
+    ),
     "minilm": minilm,
     "bert": lambda settings: text_encoder("google-bert/bert-base-uncased", settings),
     "unet": lambda settings: classifier(networks.UNet(), settings, True, 512),
@@ -157,8 +171,8 @@ RECIPES: dict[str, Callable[[Settings], Recipe]] = {
 
 
 def write(recipe: Recipe, path: Path, settings: Settings) -> None:
-    options: dict[str, Any] = {"dynamo": not settings.torchscript}
-    if settings.torchscript:
+    options: dict[str, Any] = {"dynamo": not (settings.torchscript or recipe.old)}
+    if not options["dynamo"]:
         options |= {"opset_version": 17, "dynamic_axes": recipe.dynamic_axes}
     else:
         options |= {"external_data": False, "verbose": False}

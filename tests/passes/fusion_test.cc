@@ -152,6 +152,17 @@ TEST_F(Quantized, DataMovesWithoutRequantising) {
   EXPECT_EQ(Optimized(Quantize(x, 0.1, 8)), "elementwise");
 }
 
+TEST_F(Quantized, MaximaStayBytesWhereTheScaleKeepsTheirOrder) {
+  const ValueId bytes = Input({1, 2, 5, 5}, DType::kInt8);
+  const auto pooled = [&](op::PoolKind kind, double scale) {
+    const ValueId x = Dequantize(bytes, Number(scale), Number(7));
+    return Optimized(Add(op::Pool{kind, SameWindow(3, 2)}, {x}));
+  };
+  EXPECT_EQ(pooled(op::PoolKind::kMax, 0.1), "pool elementwise");
+  EXPECT_EQ(pooled(op::PoolKind::kMax, -0.1), "elementwise pool");
+  EXPECT_EQ(pooled(op::PoolKind::kAverage, 0.1), "elementwise pool");
+}
+
 TEST_F(Quantized, IntegerProductTakesItsScaleAndBias) {
   const ValueId sums =
       MatMul(Input({Dynamic(3), 8}, DType::kUInt8), Constant(random.Array({8, 4}, DType::kInt8)));

@@ -7,6 +7,7 @@
 #include "cpu/matmul/algorithms.h"
 #include "cpu/matmul/byte_weights.h"
 #include "cpu/tiles/depthwise.h"
+#include "cpu/tiles/rows.h"
 
 // 8-bit operands, less their zero points, become floats. Sums of few enough products stay exact.
 
@@ -219,11 +220,8 @@ class DepthwiseConvLaunch final : public DepthwiseLaunch {
       return plan_.epilogue.Activate(line.out, line_floats_,
                                      {offset, line_floats_, 1, 0, line_floats_}, arguments);
     }
-    for (int64_t c = 0; c < line.channels; c += Epilogue::kMaxColumns) {
-      const int64_t columns = std::min(Epilogue::kMaxColumns, line.channels - c);
-      plan_.epilogue.Finish(line.out + c, line.channels, {}, scale_count_,
-                            {offset + c, line.channels, line.width, c, columns}, arguments);
-    }
+    plan_.epilogue.Finish(line.out, line.channels, {.sums_are_floats = true}, scale_count_,
+                          {offset, line.channels, line.width, 0, line.channels}, arguments);
   }
 
   ConvGeometry geometry_;

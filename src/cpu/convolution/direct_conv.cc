@@ -139,11 +139,18 @@ class DirectConvLaunch final : public ProductLaunch {
           const int64_t source_line = geometry_.InputLine(
               {at.image, geometry_.z.Source(at.z, dz), geometry_.y.Source(at.y, dy)});
           for (int64_t dx = 0; dx < x.size; ++dx, entries += count) {
-            for (int64_t i = 0; i < run; ++i) {
-              const int64_t source = x.Source(start + i, dx);
-              entries[i] = source_line >= 0 && x.Contains(source)
-                               ? input + (source_line * x.input + source) * pixel_bytes
-                               : zeros;
+            // Only the ends of a run can lie in the padding.
+            int64_t begin = source_line < 0 ? run : 0;
+            int64_t end = run;
+            while (begin < end && !x.Contains(x.Source(start + begin, dx)))
+              entries[begin++] = zeros;
+            while (begin < end && !x.Contains(x.Source(start + end - 1, dx)))
+              entries[--end] = zeros;
+            if (source_line < 0) std::fill_n(entries, run, zeros);
+            int64_t at_byte = (source_line * x.input + x.Source(start + begin, dx)) * pixel_bytes;
+#pragma GCC unroll 4
+            for (int64_t i = begin; i < end; ++i, at_byte += x.stride * pixel_bytes) {
+              entries[i] = input + at_byte;
             }
           }
         }

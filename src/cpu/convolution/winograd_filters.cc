@@ -8,6 +8,7 @@
 #include "cpu/convolution/winograd_tiling.h"
 #include "cpu/matmul/algorithms.h"
 #include "cpu/matmul/byte_weights.h"
+#include "cpu/tiles/rows.h"
 
 // The choice of a Winograd tile, and the filters transformed for it.
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <numeric>
 #include <optional>
 #include <span>
 
@@ -43,7 +44,7 @@ class Formula::Compiler {
       if (!needed[i]) continue;
       patterns[i] = finder_.Find(i);
       for (int32_t operand : OperandsOf(i, patterns[i])) {
-        if (operand != Pattern::kZero) needed[operand] = true;
+        if (operand >= 0) needed[operand] = true;
       }
     }
     for (int32_t i = 0; i <= last; ++i) {
@@ -55,6 +56,7 @@ class Formula::Compiler {
       Emit(FindCast(result.dtype, result.dtype), {&result, 1}, result.dtype);
     }
     AssignSlots();
+    Tabulate();
   }
 
  private:
@@ -74,8 +76,9 @@ class Formula::Compiler {
 
     std::vector<Value> operands;
     for (int32_t operand : OperandsOf(index, pattern)) {
-      if (operand == Pattern::kZero) {
-        operands.push_back(AddConstant({.op = ScalarOp::kConstant}));
+      if (operand < 0) {
+        operands.push_back(
+            AddConstant({.op = ScalarOp::kConstant, .real = *finder_.Constant(operand)}));
         continue;
       }
       Value& value = values_[operand];
@@ -83,7 +86,7 @@ class Formula::Compiler {
       operands.push_back(value);
     }
     if (pattern) {
-      return Emit(FusedStep(target_, pattern->kind), operands, term.dtype, pattern->constants);
+      return Emit({FusedStep(target_, pattern->kind)}, operands, term.dtype, pattern->constants);
     }
     if (term.op == ScalarOp::kCast) return Cast(operands[0], term.dtype);
 
@@ -111,20 +114,22 @@ class Formula::Compiler {
 
   Value Apply(ScalarOp op, std::vector<Value> operands, DType result) {
     const DType dtype = operands.back().dtype;
-    StepFunction function = VectorStep(target_, op, dtype);
-    if (function == nullptr) function = ScalarStep(op, dtype);
-    if (function != nullptr) return Emit(function, operands, result);
+    const BlockFunction narrow = NarrowStep(target_, op, dtype);
+    const Loop loop{VectorStep(target_, op, dtype),
+                    narrow != nullptr ? narrow : WideStep(op, dtype)};
+    if (loop) return Emit(loop, operands, result);
 
     const DType wide = Widest(dtype);
+    if (wide == dtype)
+      Fail(ErrorCode::kInternal, "no CPU loop has {} of {}", NameOf(op), NameOf(dtype));
     for (Value& operand : operands) operand = Cast(operand, wide);
     const bool compares =
         op == ScalarOp::kEqual || op == ScalarOp::kLess || op == ScalarOp::kLessOrEqual;
-    return Cast(Emit(ScalarStep(op, wide), operands, compares ? DType::kBool : wide), result);
+    return Cast(Apply(op, operands, compares ? DType::kBool : wide), result);
   }
 
-  StepFunction FindCast(DType from, DType to) const {
-    const StepFunction function = VectorCast(target_, from, to);
-    return function != nullptr ? function : ScalarCast(from, to);
+  Loop FindCast(DType from, DType to) const {
+    return {VectorCast(target_, from, to), WideCast(from, to)};
   }
 
   Value Cast(Value value, DType to) {
@@ -132,15 +137,14 @@ class Formula::Compiler {
     if (from == to || (IsInteger(from) && IsInteger(to) && SizeOf(from) == SizeOf(to))) {
       return MakeValue(value.place, to, value.index);
     }
-    if (const StepFunction function = FindCast(from, to)) return Emit(function, {&value, 1}, to);
+    if (const Loop loop = FindCast(from, to)) return Emit(loop, {&value, 1}, to);
     return Cast(Cast(value, Between(from, to)), to);
   }
 
   // Until slots are assigned, a result's index is that of its step.
-  Value Emit(StepFunction function, std::span<const Value> operands, DType dtype,
+  Value Emit(Loop loop, std::span<const Value> operands, DType dtype,
              const FusedConstants& constants = {}) {
-    if (function == nullptr) Fail(ErrorCode::kInternal, "no CPU loop yields {}", NameOf(dtype));
-    Step step{function,
+    Step step{loop,
               {},
               static_cast<int>(operands.size()),
               MakeValue(Place::kSlot, dtype, formula_.StepCount()),
@@ -187,6 +191,27 @@ class Formula::Compiler {
     constexpr int64_t kLongestTile = 1024;
     formula_.slot_bytes_ = std::min(kLongestTile * widest, kWorkspaceBytes / slots / 64 * 64);
     formula_.tile_elements_ = formula_.slot_bytes_ / widest;
+  }
+
+  // A function from one byte to another, as a quantised activation is, becomes a table.
+  void Tabulate() {
+    const auto input = std::ranges::find(terms_, ScalarOp::kInput, &Term::op);
+    if (formula_.StepCount() < 2 || std::ranges::count(terms_, ScalarOp::kInput, &Term::op) != 1 ||
+        input->integer != 0 || SizeOf(input->dtype) != 1 || SizeOf(terms_.back().dtype) != 1) {
+      return;
+    }
+    std::array<uint8_t, 256> all;
+    std::iota(all.begin(), all.end(), 0);
+    std::vector<uint64_t> table(all.size() / sizeof(uint64_t));
+    const Source source{all.data(), 0, 1};
+    formula_.Evaluate(&source, table.data(), 0, 1, all.size());
+
+    formula_.constants_ = std::move(table);
+    formula_.steps_.clear();
+    formula_.tile_elements_ = INT64_MAX;
+    const Value operands[] = {MakeValue(Place::kInput, input->dtype, 0),
+                              MakeValue(Place::kConstant, DType::kUInt8, 0)};
+    Emit({FusedStep(target_, Fused::kLookUp)}, operands, terms_.back().dtype);
   }
 
   const std::vector<Term>& terms_;

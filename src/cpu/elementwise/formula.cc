@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstddef>
 
+#include "cpu/elementwise/blocks.h"
+
 namespace tensorrt::cpu {
 namespace {
 
@@ -80,7 +82,12 @@ void Formula::EvaluateTile(const Source* inputs, const Tile& tile) const {
                                   varies_by_column ? 1 : 0};
     }
     JoinRows(arguments, step.arity);
-    step.function(arguments);
+    if (step.loop.rows != nullptr) {
+      step.loop.rows(arguments);
+    } else {
+      const auto& [a, b, c] = step.operands;
+      RunInBlocks(step.loop.blocks, arguments, {a.bytes, b.bytes, c.bytes, step.result.bytes});
+    }
   }
 }
 

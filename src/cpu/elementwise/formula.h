@@ -39,8 +39,16 @@ class Formula {
     int32_t bytes = 0;  // Of one element.
   };
 
+  /// The first of the two that is not null.
+  struct Loop {
+    explicit operator bool() const { return rows != nullptr || blocks != nullptr; }
+
+    StepFunction rows = nullptr;
+    BlockFunction blocks = nullptr;
+  };
+
   struct Step {
-    StepFunction function;
+    Loop loop;
     std::array<Value, 3> operands;
     int arity;
     Value result;  // The last step writes to the output instead.

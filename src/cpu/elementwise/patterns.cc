@@ -8,6 +8,28 @@ namespace tensorrt::cpu {
 
 using enum ScalarOp;
 
+namespace {
+
+// The expression as a function of one of its terms. Empty if it needs the input in other ways.
+Expr After(const Expr& expr, int32_t first) {
+  constexpr int32_t kLost = -1;
+  Expr rest;
+  std::vector<int32_t> moved;
+  for (Term term : expr.terms) {
+    bool is_lost = term.op == kInput;
+    for (int i = 0; i < ArityOf(term.op); ++i) {
+      term.args[i] = moved[term.args[i]];
+      is_lost = is_lost || term.args[i] == kLost;
+    }
+    const bool is_first = std::ssize(moved) == first;
+    moved.push_back(is_lost && !is_first ? kLost : static_cast<int32_t>(rest.terms.size()));
+    if (moved.back() != kLost) rest.terms.push_back(is_first ? Term{kInput, term.dtype} : term);
+  }
+  return moved.back() == kLost ? Expr{} : rest;
+}
+
+}  // namespace
+
 /// scale * term + offset
 struct PatternFinder::Line {
   int32_t term;
@@ -45,6 +67,7 @@ PatternFinder::PatternFinder(const Expr& expr) : terms_(expr.terms) {
 }
 
 std::optional<double> PatternFinder::Constant(int32_t term) const {
+  if (term < 0) return term == Pattern::kOne ? 1 : 0;
   const Term& constant = terms_[term];
   if (constant.op != kConstant || constant.dtype != DType::kFloat32 || std::isnan(constant.real)) {
     return std::nullopt;
@@ -138,8 +161,11 @@ std::optional<Pattern> PatternFinder::FindQuantize(int32_t term) const {
 
     level = &terms_[level->args[1 - side]];
   }
-  if (level->op != kRound || terms_[level->args[0]].op != kDiv) return std::nullopt;
+  if (level->op != kRound || level->dtype != DType::kFloat32) return std::nullopt;
   const Term& quotient = terms_[level->args[0]];
+  if (quotient.op != kDiv) {
+    return Pattern{Fused::kQuantize, {level->args[0], Pattern::kOne, zero}, clamp->constants};
+  }
   return Pattern{Fused::kQuantize, {quotient.args[0], quotient.args[1], zero}, clamp->constants};
 }
 
@@ -217,6 +243,36 @@ std::optional<Pattern> PatternFinder::Find(int32_t term) const {
   if (root.op == kAdd) return FindMulAdd(term);
   const std::optional<Pattern> gate = FindGate(term);
   return gate ? gate : FindDequantize(term);
+}
+
+std::optional<Quantization> FindLeadingQuantization(const Expr& expr) {
+  const PatternFinder finder(expr);
+  const auto cast = std::ranges::find(expr.terms, kCast, &Term::op);
+  const auto byte = static_cast<int32_t>(cast - expr.terms.begin());
+  const std::optional<Pattern> found = cast != expr.terms.end() ? finder.Find(byte) : std::nullopt;
+  if (!found || found->kind != Fused::kQuantize) return std::nullopt;
+
+  const std::vector<int32_t>& operands = found->operands;
+  const std::optional<ClampRange> before =
+      AsClamp({{expr.terms.begin(), expr.terms.begin() + operands[0] + 1}});
+  const auto step = static_cast<float>(finder.Constant(operands[1]).value_or(0));
+  const double zero = finder.Constant(operands[2]).value_or(NAN);
+  const auto [low, high] = found->constants.range;
+  const auto is_level = [](double x) { return std::abs(x) < 256 && x == std::floor(x); };
+  Expr rest = After(expr, byte);
+  if (!before || rest.Empty() || step <= 0 || !std::isnormal(1 / step) || !is_level(zero) ||
+      !is_level(low) || !is_level(high)) {
+    return std::nullopt;
+  }
+  const auto steps_to = [&, range = found->constants.range](float bound) {
+    const auto shift = static_cast<float>(zero);
+    return std::clamp(std::nearbyint(bound / step), range.low - shift, range.high - shift);
+  };
+  if (cast + 1 == expr.terms.end()) rest = {};
+  return Quantization{step,
+                      static_cast<int32_t>(zero),
+                      {steps_to(before->low), steps_to(before->high)},
+                      std::move(rest)};
 }
 
 }  // namespace tensorrt::cpu

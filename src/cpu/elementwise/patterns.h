@@ -11,7 +11,9 @@ namespace tensorrt::cpu {
 
 /// One step that computes a term from earlier ones, skipping those in between.
 struct Pattern {
-  static constexpr int32_t kZero = -1;  ///< An operand that is the constant 0.
+  /// Operands that are constants which the expression lacks.
+  static constexpr int32_t kZero = -1;
+  static constexpr int32_t kOne = -2;
 
   Fused kind;
   std::vector<int32_t> operands;
@@ -25,7 +27,7 @@ class PatternFinder {
 
   std::optional<Pattern> Find(int32_t term) const;
 
-  /// The value of a term that is a float32 constant other than NaN.
+  /// The value of an operand that is a float32 constant other than NaN.
   std::optional<double> Constant(int32_t term) const;
 
  private:
@@ -47,5 +49,16 @@ class PatternFinder {
   // Whether a last-place difference could change a result by much, as it can before a floor.
   bool has_jumps_ = false;
 };
+
+/// rest(clamp(round(x / step), steps) + zero), with a byte in the middle.
+struct Quantization {
+  float step;
+  int32_t zero;
+  ClampRange steps;
+  Expr rest;  ///< Empty if the byte is the result.
+};
+
+/// Empty unless a function of one float32 starts by quantising it, perhaps after a clamp.
+std::optional<Quantization> FindLeadingQuantization(const Expr& expr);
 
 }  // namespace tensorrt::cpu

@@ -37,7 +37,11 @@ struct StepArguments {
 
 using StepFunction = void (*)(const StepArguments&);
 
-/// Several float32 operations in one step.
+/// Takes lists of whole blocks, which do not overlap the result: see cpu/elementwise/blocks.h.
+using BlockFunction = void (*)(const void* a, const void* b, const void* c, void* out,
+                               int64_t blocks);
+
+/// Several operations in one step, on float32 unless it is said otherwise.
 enum class Fused : uint8_t {
   kMulAdd,            ///< (a, b, c)
   kClamp,             ///< (x)
@@ -49,21 +53,25 @@ enum class Fused : uint8_t {
   kTanhGate,          ///< (x): GELU's usual approximation
   kSigmoidGate,       ///< (x): SiLU
   kClampGate,         ///< (x): hard swish
+  kLookUp,            ///< (byte x, the first of 256 bytes)
 };
 
 StepFunction FusedStep(Target target, Fused fused);
 
 // The rest return null where they have no loop. `dtype` is that of the last operand.
 
-/// Most of float32, and the integer operations of quantised models.
+/// The usual operations of float32, and the casts of quantised models.
 StepFunction VectorStep(Target target, ScalarOp op, DType dtype);
 StepFunction VectorCast(Target target, DType from, DType to);
 
+/// The rest of float32 but for remainders, and most of int32.
+BlockFunction NarrowStep(Target target, ScalarOp op, DType dtype);
+
 /// All of float64, int64 and uint64, the logic of bool, and selecting any dtype.
-StepFunction ScalarStep(ScalarOp op, DType dtype);
+BlockFunction WideStep(ScalarOp op, DType dtype);
 
 /// Joins every integer with int64, every half with float32, and those two with float64. Between
 /// equal dtypes it copies.
-StepFunction ScalarCast(DType from, DType to);
+BlockFunction WideCast(DType from, DType to);
 
 }  // namespace tensorrt::cpu

@@ -1,4 +1,5 @@
-#include <cmath>
+// The steps that networks spend their time on, with loops of their own for each target.
+
 #include <cstring>
 #include <numbers>
 #include <type_traits>
@@ -32,10 +33,7 @@ HWY_INLINE auto Read(const T* from) {
 
 HWY_INLINE void Write(Floats values, float* to) { StoreAll(values, to); }
 HWY_INLINE void Write(Ints values, int32_t* to) { StoreU(values, IntTag(), to); }
-HWY_INLINE void Write(Ints values, uint8_t* to) {
-  const hn::Rebind<uint8_t, IntTag> bytes;
-  StoreU(TruncateTo(bytes, BitCast(hn::RebindToUnsigned<IntTag>(), values)), bytes, to);
-}
+HWY_INLINE void Write(Ints values, uint8_t* to) { StoreLowBytes(values, to, kLanes); }
 HWY_MAYBE_UNUSED HWY_INLINE void Write(Floats values, Half* to) {
   const hn::Rebind<Half, FloatTag> halves;
   StoreU(DemoteTo(halves, values), halves, to);
@@ -45,6 +43,9 @@ template <typename T>
 HWY_INLINE auto ReadFirst(const T* from, int64_t count) {
   if constexpr (std::is_same_v<T, float>) {
     return LoadFirst(from, count);
+  } else if constexpr (HWY_TARGET == HWY_AVX3 && sizeof(T) == 1) {
+    const hn::Rebind<T, FloatTag> d;
+    return PromoteTo(IntTag(), MaskedLoad(FirstN(d, count), d, from));
   } else {
     T lanes[kLanes] = {};
     std::memcpy(lanes, from, count * sizeof(T));
@@ -56,6 +57,8 @@ template <typename V, typename T>
 HWY_INLINE void WriteFirst(V values, T* to, int64_t count) {
   if constexpr (std::is_same_v<T, float>) {
     StoreFirst(values, to, count);
+  } else if constexpr (sizeof(T) == 1) {
+    StoreLowBytes(values, to, count);
   } else {
     T lanes[kLanes];
     Write(values, lanes);
@@ -158,63 +161,20 @@ template <typename V>
 HWY_INLINE V Same(V x) {
   return x;
 }
-template <typename V>
-HWY_INLINE V Plus(V a, V b) {
-  return Add(a, b);
-}
-template <typename V>
-HWY_INLINE V Minus(V a, V b) {
-  return Sub(a, b);
-}
 
+HWY_INLINE Floats Plus(Floats a, Floats b) { return Add(a, b); }
+HWY_INLINE Floats Minus(Floats a, Floats b) { return Sub(a, b); }
 HWY_INLINE Floats Times(Floats a, Floats b) { return Mul(a, b); }
 HWY_INLINE Floats Over(Floats a, Floats b) { return Div(a, b); }
 HWY_INLINE Floats TimesPlus(Floats a, Floats b, Floats c) { return MulAdd(a, b, c); }
-HWY_INLINE Floats Negated(Floats x) { return Neg(x); }
-HWY_INLINE Floats Magnitude(Floats x) { return Abs(x); }
-HWY_INLINE Floats RoundedDown(Floats x) { return Floor(x); }
-HWY_INLINE Floats RoundedUp(Floats x) { return Ceil(x); }
-HWY_INLINE Floats Rounded(Floats x) { return Round(x); }
-HWY_INLINE Floats Root(Floats x) { return Sqrt(x); }
-HWY_INLINE Floats Sign(Floats x) {
-  return IfThenElse(Gt(Abs(x), Splat(0)), CopySignToAbs(Splat(1), x), x);
-}
 
-/// The sine of `x` plus some right angles, which is the cosine for one.
-HWY_NOINLINE Floats SineAfter(int right_angles, Floats x) {
-  if (HWY_UNLIKELY(!AllTrue(FloatTag(), Lt(Abs(x), Splat(0x1p14f))))) {
-    float lanes[kLanes];
-    StoreAll(x, lanes);
-    for (float& lane : lanes) lane = right_angles == 0 ? std::sin(lane) : std::cos(lane);
-    return LoadAll(lanes);
-  }
-  const Ints turns = NearestInt(Mul(x, Splat(2 / std::numbers::pi_v<float>)));
-  // A right angle in parts so short that their multiples are exact.
-  for (const float part : {0x1.92p0f, 0x1.fbp-12f, 0x1.51p-22f, 0x1.0b4612p-34f}) {
-    x = NegMulAdd(ConvertTo(FloatTag(), turns), Splat(part), x);
-  }
-  const Ints quadrant = Add(turns, Set(IntTag(), right_angles));
-  const auto is_cosine = RebindMask(FloatTag(), TestBit(quadrant, Set(IntTag(), 1)));
-  const Floats square = Mul(x, x);
-  const auto term = [&](float of_cosine, float of_sine) HWY_ATTR {
-    return IfThenElse(is_cosine, Splat(of_cosine), Splat(of_sine));
-  };
-  Floats series = MulAdd(term(-1.f / 3628800, 0), square, term(1.f / 40320, 1.f / 362880));
-  series = MulAdd(series, square, term(-1.f / 720, -1.f / 5040));
-  series = MulAdd(series, square, term(1.f / 24, 1.f / 120));
-  series = MulAdd(series, square, term(-1.f / 2, -1.f / 6));
-  series = Mul(MulAdd(series, square, Splat(1)), IfThenElse(is_cosine, Splat(1), x));
-  return Xor(series, BitCast(FloatTag(), hn::ShiftLeft<31>(hn::ShiftRight<1>(quadrant))));
-}
 HWY_INLINE Floats Sine(Floats x) { return SineAfter(0, x); }
 HWY_INLINE Floats Cosine(Floats x) { return SineAfter(1, x); }
 
 HWY_INLINE Ints ToBool(hn::Mask<FloatTag> mask) {
   return IfThenElseZero(RebindMask(IntTag(), mask), Set(IntTag(), 1));
 }
-HWY_INLINE Ints IsEqual(Floats a, Floats b) { return ToBool(Eq(a, b)); }
 HWY_INLINE Ints IsLess(Floats a, Floats b) { return ToBool(Lt(a, b)); }
-HWY_INLINE Ints IsLessOrEqual(Floats a, Floats b) { return ToBool(Le(a, b)); }
 HWY_INLINE Ints IsNotZero(Floats x) { return ToBool(Not(Eq(x, Splat(0)))); }
 HWY_INLINE Floats Select(Ints condition, Floats yes, Floats no) {
   return IfThenElse(RebindMask(FloatTag(), Eq(condition, Zero(IntTag()))), no, yes);
@@ -241,7 +201,7 @@ HWY_INLINE Floats ClampedMulAdd(const FusedConstants& k, Floats a, Floats b, Flo
 
 HWY_INLINE Ints Quantized(const FusedConstants& k, Floats x, Floats scale, Floats zero) {
   const Floats level = Add(Round(Div(x, scale)), zero);
-  return ConvertTo(IntTag(), IfThenZeroElse(IsNaN(level), Clamped(k, level)));
+  return InLowBits(IfThenZeroElse(IsNaN(level), Clamped(k, level)));
 }
 
 HWY_INLINE Floats Dequantized(Ints x, Floats scale, Floats zero) {
@@ -252,53 +212,74 @@ template <Fused kKind>
 HWY_INLINE Floats Gated(const FusedConstants& k, Floats x) {
   const Floats line = MulAdd(x, Splat(k.slope), Splat(k.shift));
   const Floats cubic = Mul(x, MulAdd(Mul(x, x), Splat(k.shift), Splat(k.slope)));
-  const Floats opening = kKind == Fused::kErfGate       ? Erf(line)
-                         : kKind == Fused::kTanhGate    ? Tanh(cubic)
-                         : kKind == Fused::kSigmoidGate ? Sigmoid(line)
-                                                        : Clamped(k, line);
+  if constexpr (kKind == Fused::kSigmoidGate) {
+    constexpr float kToBinary = -std::numbers::log2e_v<float>;
+    const Floats odds =
+        QuickExp2(MulAdd(x, Splat(k.slope * kToBinary), Splat(k.shift * kToBinary)));
+    return Mul(x, Add(Div(Splat(k.gain), Add(odds, Splat(1))), Splat(k.base)));
+  }
+  const Floats opening = kKind == Fused::kErfGate    ? Erf(line)
+                         : kKind == Fused::kTanhGate ? Tanh(cubic)
+                                                     : Clamped(k, line);
   return Mul(x, MulAdd(opening, Splat(k.gain), Splat(k.base)));
+}
+
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
+using ByteTag = hn::ScalableTag<uint8_t>;
+using Bytes = hn::Vec<ByteTag>;
+
+/// Shuffles pick by the low half of each byte, and the bits of the high half choose among them.
+template <int kEntries>
+HWY_INLINE Bytes Pick(const uint8_t* table, Bytes x) {
+  const ByteTag d;
+  if constexpr (kEntries == 16) {
+    return TableLookupBytes(LoadDup128(d, table), And(x, Set(d, 15)));
+  } else {
+    return IfThenElse(TestBit(x, Set(d, kEntries / 2)), Pick<kEntries / 2>(table + kEntries / 2, x),
+                      Pick<kEntries / 2>(table, x));
+  }
+}
+#endif
+
+void LookUp(const StepArguments& arguments) {
+  const StepArguments step = arguments;  // A copy, which the stores cannot alias.
+  const Source& x = step.operands[0];
+  const auto* table = static_cast<const uint8_t*>(step.operands[1].data);
+  for (int64_t row = 0; row < step.rows; ++row) {
+    const uint8_t* from = static_cast<const uint8_t*>(x.data) + row * x.stride;
+    uint8_t* to = static_cast<uint8_t*>(step.out) + row * step.out_stride;
+    int64_t i = 0;
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
+    for (const ByteTag d; x.step == 1 && i + 4 * kLanes <= step.columns; i += 4 * kLanes) {
+      StoreU(Pick<256>(table, LoadU(d, from + i)), d, to + i);
+    }
+#endif
+#pragma GCC unroll 4
+    for (; i < step.columns; ++i) to[i] = table[from[i * x.step]];
+  }
 }
 
 StepFunction FloatStep(ScalarOp op) {
   // clang-format off
   switch (op) {
-    case ScalarOp::kNeg:         return Unary<Negated>;
-    case ScalarOp::kAbs:         return Unary<Magnitude>;
-    case ScalarOp::kSign:        return Unary<Sign>;
-    case ScalarOp::kFloor:       return Unary<RoundedDown>;
-    case ScalarOp::kCeil:        return Unary<RoundedUp>;
-    case ScalarOp::kRound:       return Unary<Rounded>;
-    case ScalarOp::kSqrt:        return Unary<Root>;
-    case ScalarOp::kExp:         return Unary<Exp>;
-    case ScalarOp::kExpm1:       return Unary<Expm1>;
-    case ScalarOp::kLog:         return Unary<Log>;
-    case ScalarOp::kLog1p:       return Unary<Log1p>;
-    case ScalarOp::kSigmoid:     return Unary<Sigmoid>;
-    case ScalarOp::kErf:         return Unary<Erf>;
-    case ScalarOp::kSin:         return Unary<Sine>;
-    case ScalarOp::kCos:         return Unary<Cosine>;
-    case ScalarOp::kTanh:        return Unary<Tanh>;
-    case ScalarOp::kAdd:         return Binary<Plus<Floats>>;
-    case ScalarOp::kSub:         return Binary<Minus<Floats>>;
-    case ScalarOp::kMul:         return Binary<Times>;
-    case ScalarOp::kDiv:         return Binary<Over>;
-    case ScalarOp::kMin:         return Binary<Minimum>;
-    case ScalarOp::kMax:         return Binary<Maximum>;
-    case ScalarOp::kEqual:       return Binary<IsEqual, uint8_t>;
-    case ScalarOp::kLess:        return Binary<IsLess, uint8_t>;
-    case ScalarOp::kLessOrEqual: return Binary<IsLessOrEqual, uint8_t>;
-    case ScalarOp::kSelect:      return Ternary<Select, float, uint8_t>;
-    default:                     return nullptr;
+    case ScalarOp::kExp:    return Unary<Exp>;
+    case ScalarOp::kLog:    return Unary<Log>;
+    case ScalarOp::kSigmoid:return Unary<Sigmoid>;
+    case ScalarOp::kErf:    return Unary<Erf>;
+    case ScalarOp::kSin:    return Unary<Sine>;
+    case ScalarOp::kCos:    return Unary<Cosine>;
+    case ScalarOp::kTanh:   return Unary<Tanh>;
+    case ScalarOp::kAdd:    return Binary<Plus>;
+    case ScalarOp::kSub:    return Binary<Minus>;
+    case ScalarOp::kMul:    return Binary<Times>;
+    case ScalarOp::kDiv:    return Binary<Over>;
+    case ScalarOp::kMin:    return Binary<Minimum>;
+    case ScalarOp::kMax:    return Binary<Maximum>;
+    case ScalarOp::kLess:   return Binary<IsLess, uint8_t>;
+    case ScalarOp::kSelect: return Ternary<Select, float, uint8_t>;
+    default:                return nullptr;
   }
   // clang-format on
-}
-
-StepFunction FindStep(ScalarOp op, DType dtype) {
-  if (dtype == DType::kFloat32) return FloatStep(op);
-  if (dtype != DType::kInt32) return nullptr;
-  if (op == ScalarOp::kAdd) return Binary<Plus<Ints>, int32_t, int32_t>;
-  if (op == ScalarOp::kSub) return Binary<Minus<Ints>, int32_t, int32_t>;
-  return nullptr;
 }
 
 StepFunction FindCast(DType from, DType to) {
@@ -336,6 +317,7 @@ StepFunction FindFused(Fused fused) {
     case Fused::kTanhGate:         return Unary<Gated<Fused::kTanhGate>>;
     case Fused::kSigmoidGate:      return Unary<Gated<Fused::kSigmoidGate>>;
     case Fused::kClampGate:        return Unary<Gated<Fused::kClampGate>>;
+    case Fused::kLookUp:           return LookUp;
   }
   // clang-format on
   return nullptr;
@@ -353,7 +335,7 @@ StepFunction FusedStep(Target target, Fused fused) {
 }
 
 StepFunction VectorStep(Target target, ScalarOp op, DType dtype) {
-  return TENSORRT_FOR_TARGET(target, FindStep)(op, dtype);
+  return dtype == DType::kFloat32 ? TENSORRT_FOR_TARGET(target, FloatStep)(op) : nullptr;
 }
 
 StepFunction VectorCast(Target target, DType from, DType to) {

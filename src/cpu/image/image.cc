@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 #include <utility>
 
 #include "base/arithmetic.h"
 #include "cpu/launches.h"
 #include "cpu/loops.h"
+#include "cpu/tiles/rows.h"
 #include "cpu/vector/microkernels.h"
 
 namespace tensorrt::cpu {
@@ -99,7 +101,12 @@ BlendTable StageTable(BlendTable table, int64_t extent, bool tap_major, std::byt
 std::unique_ptr<Launch> SpecializePool(const Call& call, const Machine& machine) {
   const op::Pool& pooling = *call.op.As<op::Pool>();
   const Microkernels& micro = MicrokernelsFor(machine.target);
-  const CombineFunction combine = pooling.kind == op::PoolKind::kMax ? micro.max : micro.sum;
+  const DType dtype = call.inputs[0].type.dtype;
+  const int64_t size = SizeOf(dtype);
+  const CombineFunction combine = pooling.kind != op::PoolKind::kMax ? micro.sum
+                                  : dtype == DType::kFloat32         ? micro.max
+                                  : dtype == DType::kUInt8           ? micro.max_of_uint8
+                                                                     : micro.max_of_int8;
   const Images in(call.inputs[0]);
   const Images out(call.outputs[0]);
 
@@ -120,7 +127,7 @@ std::unique_ptr<Launch> SpecializePool(const Call& call, const Machine& machine)
   auto body = [=, reaches = std::move(reaches)](const Arguments& arguments, ThreadPool& pool) {
     const int64_t rows = out.extents[0] * out.Height();
     pool.ParallelRanges(out.count * rows, cost, [&](int64_t begin, int64_t end, int) {
-      float* to = arguments.outputs[0].As<float>() + begin * out.RowSize();
+      std::byte* to = arguments.outputs[0].As<std::byte>() + begin * out.RowSize() * size;
       for (int64_t row = begin; row < end; ++row) {
         const Reach z = reaches[0][row % rows / out.Height()];
         const Reach y = reaches[1][row % out.Height()];
@@ -128,14 +135,14 @@ std::unique_ptr<Launch> SpecializePool(const Call& call, const Machine& machine)
         for (const Reach& x : reaches[2]) {
           const int64_t divisor = z.divisor * y.divisor * x.divisor;
           if (image_size > 0) {
-            combine(arguments.inputs[0].As<float>() + start + x.offset,
+            combine(arguments.inputs[0].As<std::byte>() + (start + x.offset) * size,
                     {{z.taps, y.taps, x.taps}, tap_strides, x.windows, x.window_stride},
                     in.channels, divisor, to);
           } else {
             // An empty input is null. Nothing is read then, but the address must bear an offset.
             combine(to, {{0, 0, 0}, {}, x.windows, 0}, in.channels, divisor, to);
           }
-          to += x.windows * in.channels;
+          to += x.windows * in.channels * size;
         }
       }
     });
@@ -152,7 +159,13 @@ std::unique_ptr<Launch> SpecializeResample(const Call& call, const Machine& mach
   const int64_t column_taps = call.inputs[3].type.shape[1].Value();
   const int64_t rows_bytes = RoundUp(out.Height() * row_taps * 8, 64);
   const int64_t tables_bytes = rows_bytes + RoundUp(out.Width() * column_taps * 8, 64);
-  const int64_t line_bytes = RoundUp(in.RowSize() * 4 + 64, 128);
+  // Bytes become floats only in the rows that are read.
+  const bool has_bytes = call.inputs[0].type.dtype == DType::kUInt8;
+  const auto to_floats = RowKernelsFor(machine.target).to_floats;
+  const int64_t line_size = RoundUp(in.RowSize() + 16, 32);
+  const int64_t line_bytes = (has_bytes ? 1 + row_taps : 1) * line_size * 4;
+  std::vector<int32_t> in_order(has_bytes ? row_taps : 0);
+  std::iota(in_order.begin(), in_order.end(), 0);
   const int64_t cost = in.RowSize() * row_taps + out.Width() * (in.channels + 2) * column_taps;
 
   const auto body = [=](const Arguments& arguments, ThreadPool& pool) {
@@ -168,8 +181,15 @@ std::unique_ptr<Launch> SpecializeResample(const Call& call, const Machine& mach
       auto* line = reinterpret_cast<float*>(scratch + tables_bytes + worker * line_bytes);
       for (; row < end; ++row) {
         const int64_t first = row % out.Height() * row_taps;
-        micro->blend(inputs[0].As<float>() + row / out.Height() * in.Height() * in.RowSize(),
-                     {rows.offsets + first, rows.weights + first, 1, row_taps}, in.RowSize(), line);
+        const int64_t image = row / out.Height() * in.Height() * in.RowSize();
+        BlendTable taps{rows.offsets + first, rows.weights + first, 1, row_taps};
+        for (const int32_t tap : in_order) {
+          to_floats(inputs[0].As<uint8_t>() + image + taps.offsets[tap] * in.RowSize(),
+                    in.RowSize(), 0, 0, line + line_size + tap * in.RowSize());
+        }
+        if (has_bytes) taps.offsets = in_order.data();
+        micro->blend(has_bytes ? line + line_size : inputs[0].As<float>() + image, taps,
+                     in.RowSize(), line);
         float* to = arguments.outputs[0].As<float>() + row * out.RowSize();
         if (in.channels == 1) {
           micro->blend_points(line, columns, to);

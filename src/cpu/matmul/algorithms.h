@@ -45,6 +45,11 @@ class DepthwiseLaunch : public ProductLaunch {
 std::unique_ptr<DepthwiseLaunch> LaunchDepthwiseConv(const ProductPlan& plan, const Call& call,
                                                      ThreadPool& pool);
 
+/// 8-bit depthwise convolutions with constant symmetric weights, where there are quad products.
+bool SuitsQuadDepthwiseConv(const Call& call, Target target);
+void PackQuadDepthwiseConv(const Call& call, Target target, WeightPacker& packer);
+LaunchFactory LaunchQuadDepthwiseConv;
+
 /// The tile that is expected to be fastest, or 0 if none can beat the direct convolution.
 int64_t ChooseWinogradTile(const Call& call, Target target);
 void PackWinogradConv(const Call& call, Target target, int64_t tile, WeightPacker& packer);

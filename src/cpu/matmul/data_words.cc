@@ -48,6 +48,11 @@ void DataWords::Copy(int64_t first, StoredAxis rows, StoredAxis values, std::byt
                      const Arguments& arguments) const {
   if (rows.extent == 0 || values.extent == 0) return;
   const auto* from = InputOf<uint8_t>(arguments, op::kData) + first * element_bytes_;
+  if (value_bytes_ == 1 && rows.stride == 1 && values.extent <= kWordBytes) {
+    const uint8_t* planes[kWordBytes] = {};
+    for (int64_t v = 0; v < values.extent; ++v) planes[v] = from + v * values.stride;
+    return Weave(planes, rows.extent, to, arguments);
+  }
   const int64_t row_bytes = RoundUp(values.extent * value_bytes_, kWordBytes);
   const bool fills_words = row_bytes == values.extent * value_bytes_;
   if (!fills_words) FillWithZeros(to, rows.extent * row_bytes / kWordBytes, arguments);

@@ -24,6 +24,12 @@ class DataWords {
   /// Writes words that stand for zeros.
   void FillWithZeros(std::byte* to, int64_t words, const Arguments& arguments) const;
 
+  /// For a kernel with four values in a word: takes one from each line. Null stands for zeros.
+  void Weave(const uint8_t* const (&lines)[4], int64_t count, void* to,
+             const Arguments& arguments) const {
+    rows_->weave(lines, count, DataZeroOf(arguments), flip_, to);
+  }
+
   /// Writes rows of the data, from element `first` on, with no gaps between them.
   void Copy(int64_t first, StoredAxis rows, StoredAxis values, std::byte* to,
             const Arguments& arguments) const;

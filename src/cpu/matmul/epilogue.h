@@ -5,7 +5,7 @@
 
 #include "backend/backend.h"
 #include "cpu/elementwise/activation.h"
-#include "cpu/tiles/rows.h"
+#include "cpu/tiles/rescale.h"
 
 namespace tensorrt::cpu {
 
@@ -18,22 +18,21 @@ struct OutputBlock {
   int64_t columns;
 };
 
-/// What follows the sums of a product. Register tiles clamp; any other activation is a pass over a
-/// block that is still in the cache.
+/// What follows the sums of a product. Register tiles clamp, and 8-bit sums are quantised again as
+/// they are rescaled. Any other activation is a pass over a block that is still in the cache.
 class Epilogue {
  public:
-  /// `Finish` takes no wider block.
-  static constexpr int64_t kMaxColumns = 256;
-
   Epilogue(const Call& call, Target target);
 
   ClampRange Clamp() const { return clamp_; }
+
+  int64_t ResultBytes() const { return result_bytes_; }
 
   /// Whether sums may be gathered in the output itself.
   bool HasRoomForSums() const { return result_ == DType::kFloat32; }
 
   /// Applies the activation, unless it is a clamp, from `sums` to the output.
-  void Activate(const float* sums, int64_t stride, const OutputBlock& block,
+  void Activate(const void* sums, int64_t stride, const OutputBlock& block,
                 const Arguments& arguments) const;
 
   /// Takes bare sums through scale, bias, residual and activation to the output, overwriting them.
@@ -43,9 +42,16 @@ class Epilogue {
               const OutputBlock& block, const Arguments& arguments) const;
 
  private:
-  const RowKernels* rows_;
+  void* Start(const OutputBlock& block, const Arguments& arguments) const {
+    return arguments.outputs[0].As<std::byte>() + block.offset * result_bytes_;
+  }
+
+  Target target_;
   DType result_;
+  int64_t result_bytes_;
   ClampRange clamp_ = kNoClamp;
+  float step_ = 0;  ///< As in `Rescaling`. With one, the activation is what follows, on bytes.
+  int32_t zero_ = 0;
   std::optional<Activation> activation_;
 };
 

@@ -17,6 +17,11 @@ int64_t BlockSteps(const PanelKernel& kernel) {
   return kernel.columns == kMaxPanelColumns ? 768 : 512;
 }
 
+/// Integer sums wait in the first-level cache to be rescaled.
+int64_t BlockColumns(const PanelKernel& kernel) {
+  return kernel.is_integer ? kMaxPanelColumns : 256;
+}
+
 constexpr int64_t kCachedWeightBytes = 256 << 10;
 constexpr int64_t kMaxTableEntries = 16384;
 
@@ -25,9 +30,9 @@ constexpr double kParallelWork = 100'000;
 constexpr int64_t kTasksPerThread = 6;
 
 /// Fetching a block's weights takes about as long as so many more rows would, and fetching its data
-/// as so many more columns.
+/// as so many more columns. Data comes from the caches of other cores, which is slow.
 constexpr int64_t kFetchRows = 10;
-constexpr int64_t kFetchColumns = 8;
+constexpr int64_t kFetchColumns = 40;
 
 /// The size of the parts when `total` is cut evenly into the fewest of at most `limit`.
 int64_t EvenPart(int64_t total, int64_t limit) {
@@ -73,7 +78,7 @@ class Gemm::Task {
     for (int64_t panel = begin; panel < end;) {
       const PanelPosition start = start_of(panel);
       const int64_t columns = std::min(
-          {Epilogue::kMaxColumns, shape_.columns - start.column, (end - panel) * kernel_.columns});
+          {BlockColumns(kernel_), shape_.columns - start.column, (end - panel) * kernel_.columns});
       if (job_.has_weight_zeros && (panel == begin || start.column == 0)) SumRows(start);
       panel += CeilDiv(columns, kernel_.columns);
       RunBlock(start, columns, start_of(panel % gemm_.Panels()));
@@ -172,51 +177,49 @@ class Gemm::Task {
       const size_t bytes = data.count * data.stride;
       return {data.first + bytes, bytes};
     }
-    const std::byte* floats = InputOf(job_.arguments, op::kResidual);
-    if (floats == nullptr && gemm_.epilogue_.HasRoomForSums()) {
-      floats = job_.arguments.outputs[0].As<std::byte>();
-    }
-    if (floats == nullptr) return {};
-    const int64_t row_bytes = shape_.columns * kWordBytes;
+    const std::byte* residual = InputOf(job_.arguments, op::kResidual);
+    const std::byte* rows =
+        residual != nullptr ? residual : job_.arguments.outputs[0].As<std::byte>();
+    const int64_t row_bytes =
+        shape_.columns * (residual != nullptr ? kWordBytes : gemm_.epilogue_.ResultBytes());
     const size_t share = data.count * row_bytes / (gemm_.Panels() - data_panels);
-    return {floats + (rows_.output_row + data.count) * row_bytes + (panel - data_panels) * share,
+    return {rows + (rows_.output_row + data.count) * row_bytes + (panel - data_panels) * share,
             share};
   }
 
-  /// The sums of the rows are their products with a column of ones.
+  /// The sums of the rows, less their zero points, come from a product with a column of ones.
   void SumRows(const PanelPosition& start) const {
     std::array<std::byte, kMaxLanes * kWordBytes> ones;
     ones.fill(std::byte{1});
-    kernel_.multiply({.data = DataFor(start),
+    const DataRows data = DataFor(start);
+    kernel_.multiply({.data = data,
                       .columns = 1,
                       .weights = ones.data(),
                       .out = Scratch<float>(gemm_.row_sums_),
                       .out_stride = 1});
+    const auto zeros = static_cast<uint32_t>(data.segments * data.depth * kernel_.values_per_word *
+                                             gemm_.words_.ZeroPoint(job_.arguments));
+    for (uint32_t& sum : std::span(Scratch<uint32_t>(gemm_.row_sums_), data.count)) sum -= zeros;
   }
 
-  /// sum (a - p)(w - q) = sum a w - p (sum w - count q) - q sum a, in arithmetic that wraps around.
+  /// sum (a - p)(w - q) = sum a w - p sum w - q sum (a - p)
   void FinishIntegers(const PanelProduct& sums, const PanelPosition& start,
                       const OutputBlock& block) const {
-    const auto* column_sums = reinterpret_cast<const uint32_t*>(
-        job_.weights + job_.layout->ColumnSumsOffset(start.matrix));
-    const auto* stored_zeros = InputOf<uint8_t>(job_.arguments, op::kWeightZero);
-    const auto count =
-        static_cast<uint32_t>(sums.data.segments * sums.data.depth * kernel_.values_per_word);
-    const auto data_zero = static_cast<uint32_t>(gemm_.words_.ZeroPoint(job_.arguments));
-    int32_t offsets[Epilogue::kMaxColumns] = {};
-    int32_t zeros[Epilogue::kMaxColumns] = {};
-    for (int64_t c = 0; c < block.columns; ++c) {
-      if (job_.has_weight_zeros) {
+    const std::byte* column_sums = job_.weights + job_.layout->ColumnSumsOffset(start.matrix);
+    Rescaling corrections{
+        .data_zero = gemm_.words_.ZeroPoint(job_.arguments),
+        .column_sums = reinterpret_cast<const int32_t*>(column_sums) + start.column};
+    int32_t zeros[kMaxPanelColumns];
+    if (job_.has_weight_zeros) {
+      const auto* stored_zeros = InputOf<uint8_t>(job_.arguments, op::kWeightZero);
+      for (int64_t c = 0; c < block.columns; ++c) {
         const int64_t at = gemm_.weight_zero_count_ > 1 ? block.channel + c : 0;
         const uint8_t stored = stored_zeros != nullptr ? stored_zeros[at] : 0;
         zeros[c] = gemm_.unsigned_weights_ ? stored - 128 : static_cast<int8_t>(stored);
       }
-      offsets[c] =
-          static_cast<int32_t>(data_zero * (column_sums[start.column + c] - count * zeros[c]));
+      corrections.column_zeros = zeros;
+      corrections.row_sums = Scratch<int32_t>(gemm_.row_sums_);
     }
-    const Rescaling corrections{.column_offsets = offsets,
-                                .column_zeros = job_.has_weight_zeros ? zeros : nullptr,
-                                .row_sums = Scratch<int32_t>(gemm_.row_sums_)};
     gemm_.epilogue_.Finish(sums.out, sums.out_stride, corrections, gemm_.scale_count_, block,
                            job_.arguments);
   }
@@ -252,7 +255,7 @@ Gemm::Gemm(const GemmShape& shape, const ProductPlan& plan, const Call& call, Th
   const int64_t workers = is_parallel_ ? std::min<int64_t>(pool.Threads(), Tasks()) : 1;
   table_ = scratch.Add(CheckedMul(shape.segments, block_rows_ * sizeof(void*)), workers);
   if (kernel_.is_integer || !epilogue_.HasRoomForSums()) {
-    const int64_t width = std::min(Epilogue::kMaxColumns, RoundUp(shape.columns, kernel_.lanes));
+    const int64_t width = std::min(BlockColumns(kernel_), RoundUp(shape.columns, kernel_.lanes));
     sums_ = scratch.Add(block_rows_ * width * kWordBytes, workers);
     row_sums_ = scratch.Add(block_rows_ * kWordBytes, workers);
   }

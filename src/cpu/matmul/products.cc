@@ -60,6 +60,10 @@ LaunchFactory* ChooseAlgorithm(const Call& call, WeightPacker& packer, ProductPl
     return LaunchRecurrent;
   }
   if (call.op.Is<op::Conv>()) {
+    if (SuitsQuadDepthwiseConv(call, plan.target)) {
+      PackQuadDepthwiseConv(call, plan.target, packer);
+      return LaunchQuadDepthwiseConv;
+    }
     PlanConv(call, packer, plan);
     return LaunchConv;
   }

@@ -7,6 +7,7 @@
 
 #include "cpu/launches.h"
 #include "cpu/loops.h"
+#include "cpu/movement/shuffles.h"
 #include "cpu/vector/microkernels.h"
 #include "cpu/vector/scalar_math.h"
 
@@ -71,14 +72,20 @@ class StridedCopy {
       if (loops_.Columns() < 4) return;
       copy_ = RowCopier(size_, target);
       cost_ = 1;
-    } else if (loops_.ColumnStride(1) != 0 && loops_.MakeRowsContiguous(1)) {
+      return;
+    }
+    if (loops_.ColumnStride(1) != 0 && loops_.MakeRowsContiguous(1)) {
       // Square enough to use whole cache lines on both sides.
       const int64_t rows = loops_.Columns() < 16 ? 1024 : 64;
       loops_.SetTile(rows, loops_.Rows() < 16 ? 1024 : 64);
       const bool is_narrow =
           loops_.Rows() <= 3 || (loops_.Columns() <= 3 && loops_.RowStride(0) != loops_.Columns());
       if (size_ == 4 && !is_narrow) copy_ = MicrokernelsFor(target).transpose;
+      const CopyFunction narrow = NarrowTransposer(size_);
+      if (narrow != nullptr && std::min(loops_.Rows(), loops_.Columns()) >= 16) copy_ = narrow;
     }
+    const CopyFunction spaced = SpacedCopier(size_, loops_.ColumnStride(1));
+    if (spaced != nullptr && loops_.Columns() > 16) copy_ = spaced;
   }
 
   void Run(const Arguments& arguments, ThreadPool& pool) const {

@@ -18,7 +18,7 @@ struct Indices {
   /// Throws unless the first `count` are in range.
   void Check(std::string_view primitive, int64_t count) const {
     for (int64_t i = 0; i < count; ++i) {
-      if (Raw(i) >= -extent && Raw(i) < extent) continue;
+      if (static_cast<uint64_t>(Raw(i)) + extent < 2 * static_cast<uint64_t>(extent)) continue;
       Fail(ErrorCode::kInvalidArgument, "{}: index {} is out of range for an axis of {} elements",
            primitive, Raw(i), extent);
     }
@@ -42,6 +42,13 @@ void GatherRows(const std::byte* from, Indices indices, int64_t begin, int64_t e
   for (int64_t i = begin; i < end; ++i) {
     std::memcpy(to + i * bytes, from + indices[i] * bytes, bytes);
   }
+}
+
+template <size_t kBytes>
+void ScatterRows(const std::byte* from, Indices indices, int64_t count, int64_t row_bytes,
+                 std::byte* to) {
+  const int64_t bytes = kBytes != 0 ? kBytes : row_bytes;
+  for (int64_t i = 0; i < count; ++i) std::memcpy(to + indices[i] * bytes, from + i * bytes, bytes);
 }
 
 template <typename T>
@@ -107,6 +114,9 @@ std::unique_ptr<Launch> SpecializeScatter(const Call& call, const Machine& machi
   const int64_t count = ElementCount(call.inputs[1].Shape());
   const int64_t row_bytes = split.inner * SizeOf(dtype);
   const auto combine = VisitArithmetic(dtype, []<typename T>(T) { return &CombineRow<T>; });
+  const auto replace = row_bytes == 4   ? ScatterRows<4>
+                       : row_bytes == 8 ? ScatterRows<8>
+                                        : ScatterRows<0>;
   return MakeLaunch("scatter", machine, 0, [=](const Arguments& arguments, ThreadPool& pool) {
     const Indices indices{arguments.inputs[1].As<std::byte>(), true, split.extent};
     indices.Check("scatter", count);
@@ -115,13 +125,10 @@ std::unique_ptr<Launch> SpecializeScatter(const Call& call, const Machine& machi
     pool.ParallelRanges(split.extent, row_bytes / 4, [&](int64_t begin, int64_t end, int) {
       std::memcpy(to + begin * row_bytes, data + begin * row_bytes, (end - begin) * row_bytes);
     });
+    const std::byte* updates = arguments.inputs[2].As<std::byte>();
+    if (kind == op::ScatterKind::kReplace) return replace(updates, indices, count, row_bytes, to);
     for (int64_t i = 0; i < count; ++i) {
-      const std::byte* update = arguments.inputs[2].As<std::byte>() + i * row_bytes;
-      if (kind == op::ScatterKind::kReplace) {
-        std::memcpy(to + indices[i] * row_bytes, update, row_bytes);
-      } else {
-        combine(kind, update, split.inner, to + indices[i] * row_bytes);
-      }
+      combine(kind, updates + i * row_bytes, split.inner, to + indices[i] * row_bytes);
     }
   });
 }

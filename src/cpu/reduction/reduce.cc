@@ -30,32 +30,38 @@ template <typename T, ReduceKind kKind, T (*kJoin)(T, T)>
 void CombineScalars(const void* source, const Taps& taps, int64_t columns, int64_t divisor,
                     void* target) {
   using Wide = std::conditional_t<std::is_same_v<T, int32_t>, int64_t, T>;
-  const T* from = static_cast<const T*>(source);
-  for (int64_t column = 0; column < columns; ++column) {
-    T total = IdentityOf<T>(kKind);
-    for (int64_t i = 0; i < taps.counts[2]; ++i) {
-      total = kJoin(total, from[column + i * taps.strides[2]]);
+  const int64_t count = taps.counts[2];
+  const int64_t stride = taps.strides[2];
+  T* to = static_cast<T*>(target);
+  for (int64_t window = 0; window < taps.windows; ++window) {
+    const T* from = static_cast<const T*>(source) + window * taps.window_stride;
+    for (int64_t column = 0; column < columns; ++column, ++from) {
+      // Four chains hide the latency of the operation.
+      T a = IdentityOf<T>(kKind), b = a, c = a, d = a;
+      int64_t i = 0;
+      for (; i + 4 <= count; i += 4) {
+        a = kJoin(a, from[i * stride]);
+        b = kJoin(b, from[(i + 1) * stride]);
+        c = kJoin(c, from[(i + 2) * stride]);
+        d = kJoin(d, from[(i + 3) * stride]);
+      }
+      if (i > 0) a = kJoin(kJoin(a, b), kJoin(c, d));
+      for (; i < count; ++i) a = kJoin(a, from[i * stride]);
+      if (divisor > 1 || (divisor == 0 && std::is_floating_point_v<T>)) {
+        a = static_cast<T>(a / static_cast<Wide>(divisor));
+      }
+      *to++ = a;
     }
-    if (divisor > 1 || (divisor == 0 && std::is_floating_point_v<T>)) {
-      total = static_cast<T>(total / static_cast<Wide>(divisor));
-    }
-    static_cast<T*>(target)[column] = total;
   }
 }
 
-CombineFunction CombinerOf(ReduceKind kind, DType dtype, Target target) {
+CombineFunction ScalarCombiner(ReduceKind kind, DType dtype) {
   using enum ReduceKind;
   return VisitArithmetic(dtype, [&]<typename T>(T) -> CombineFunction {
     if (kind == kProduct) return CombineScalars<T, kProduct, ScalarProduct<T>>;
-    if constexpr (std::is_same_v<T, float>) {
-      const Microkernels& micro = MicrokernelsFor(target);
-      if (kind == kMin || kind == kMax) return kind == kMin ? micro.min : micro.max;
-      return micro.sum;
-    } else {
-      if (kind == kMin) return CombineScalars<T, kMin, ScalarMin<T>>;
-      if (kind == kMax) return CombineScalars<T, kMax, ScalarMax<T>>;
-      return CombineScalars<T, kSum, ScalarSum<T>>;
-    }
+    if (kind == kMin) return CombineScalars<T, kMin, ScalarMin<T>>;
+    if (kind == kMax) return CombineScalars<T, kMax, ScalarMax<T>>;
+    return CombineScalars<T, kSum, ScalarSum<T>>;
   });
 }
 
@@ -63,7 +69,16 @@ CombineFunction CombinerOf(ReduceKind kind, DType dtype, Target target) {
 struct Pass : AxisSplit {
   int64_t piece_length;
   int64_t pieces;
+  CombineFunction combine = nullptr;
 };
+
+CombineFunction CombinerOf(const Pass& pass, ReduceKind kind, DType dtype, Target target) {
+  using enum ReduceKind;
+  const bool is_short = pass.inner == 1 && pass.extent < 16;
+  if (dtype != DType::kFloat32 || kind == kProduct || is_short) return ScalarCombiner(kind, dtype);
+  const Microkernels& micro = MicrokernelsFor(target);
+  return kind == kMin ? micro.min : kind == kMax ? micro.max : micro.sum;
+}
 
 // Each run of neighbouring axes takes a pass. A long one takes more, over its partial results:
 // that bounds the rounding error, and gives threads work that does not depend on their number.
@@ -98,8 +113,16 @@ std::vector<Pass> PlanPasses(const Call& call) {
   return passes;
 }
 
-void RunPass(const Pass& pass, CombineFunction combine, int64_t size, int64_t divisor,
-             const std::byte* from, std::byte* to, ThreadPool& pool) {
+void RunPass(const Pass& pass, int64_t size, int64_t divisor, const std::byte* from, std::byte* to,
+             ThreadPool& pool) {
+  const CombineFunction combine = pass.combine;
+  if (pass.inner * pass.pieces == 1 && pass.extent > 0) {  // Short lines go as windows of one call.
+    return pool.ParallelRanges(pass.outer, pass.extent + 4, [&](int64_t begin, int64_t end, int) {
+      combine(from + begin * pass.extent * size,
+              {{1, 1, pass.extent}, {0, 0, 1}, end - begin, pass.extent}, 1, divisor,
+              to + begin * size);
+    });
+  }
   const int64_t width = std::min<int64_t>(pass.inner, 256);
   const int64_t strips = CeilDiv(pass.inner, width);
   const int64_t cost = std::min(pass.extent, pass.piece_length) * width + 32;
@@ -142,11 +165,11 @@ std::unique_ptr<Launch> SpecializeReduce(const Call& call, const Machine& machin
   const ReduceKind kind = call.op.As<op::Reduce>()->kind;
   const DType dtype = call.inputs[0].type.dtype;
   const int64_t size = SizeOf(dtype);
-  const CombineFunction combine = CombinerOf(kind, dtype, machine.target);
   const int64_t divisor = kind != ReduceKind::kMean ? 1
                                                     : ElementCount(call.inputs[0].Shape()) /
                                                           ElementCount(call.outputs[0].Shape());
-  const std::vector<Pass> passes = PlanPasses(call);
+  std::vector<Pass> passes = PlanPasses(call);
+  for (Pass& pass : passes) pass.combine = CombinerOf(pass, kind, dtype, machine.target);
 
   // Partial results alternate between two areas of the scratch. Each is smaller than the last.
   std::array<int64_t, 2> areas{};
@@ -157,11 +180,10 @@ std::unique_ptr<Launch> SpecializeReduce(const Call& call, const Machine& machin
     const std::byte* from = arguments.inputs[0].As<std::byte>();
     for (size_t i = 0; i + 1 < passes.size(); ++i) {
       std::byte* partial = arguments.scratch.As<std::byte>() + (i % 2 == 0 ? 0 : areas[0]);
-      RunPass(passes[i], combine, size, 1, from, partial, pool);
+      RunPass(passes[i], size, 1, from, partial, pool);
       from = partial;
     }
-    RunPass(passes.back(), combine, size, divisor, from, arguments.outputs[0].As<std::byte>(),
-            pool);
+    RunPass(passes.back(), size, divisor, from, arguments.outputs[0].As<std::byte>(), pool);
   };
   return MakeLaunch("reduce", machine, areas[0] + areas[1], body);
 }

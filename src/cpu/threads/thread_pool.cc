@@ -81,11 +81,14 @@ class ThreadPool::Job {
   std::vector<Share> shares_;
 };
 
-/// The pool's own threads. They may join a job while its gate is open.
+/// The pool's own threads. They may join a job while its gate is open. Each says so in a cache line
+/// of its own, since taking turns at one counter would last longer than a small kernel.
 class ThreadPool::Helpers {
  public:
   Helpers(Job& job, int count)
-      : job_(job), patience_(std::min(microseconds(500), microseconds(4000) / count)) {
+      : job_(job),
+        patience_(std::min(microseconds(500), microseconds(4000) / count)),
+        seats_(count) {
     threads_.reserve(count);
     try {
       for (int i = 1; i <= count; ++i) threads_.emplace_back([this, i] { Serve(i); });
@@ -108,15 +111,20 @@ class ThreadPool::Helpers {
     Wake(opened_);
     job_.Work(0);
     gate_.fetch_sub(kOpen);
-    Await(emptied_, [this] { return (gate_.load() & kInside) == 0; });
+    Await(emptied_, [this] {
+      return std::ranges::none_of(seats_, [](const Seat& seat) { return seat.taken.load(); });
+    });
   }
 
  private:
-  // The fields of `gate_`: the helpers inside, two flags, and the number of the job.
-  static constexpr uint64_t kInside = (uint64_t{1} << 20) - 1;
-  static constexpr uint64_t kOpen = uint64_t{1} << 20;
-  static constexpr uint64_t kStop = uint64_t{1} << 21;
-  static constexpr uint64_t kRound = uint64_t{1} << 22;
+  // The fields of `gate_`: two flags, and the number of the job.
+  static constexpr uint64_t kOpen = 1;
+  static constexpr uint64_t kStop = 2;
+  static constexpr uint64_t kRound = 4;
+
+  struct alignas(kCacheLine) Seat {
+    std::atomic<bool> taken{false};
+  };
 
   struct Event {
     std::atomic<int> sleepers{0};
@@ -143,13 +151,6 @@ class ThreadPool::Helpers {
     event.signal.notify_all();
   }
 
-  bool Enter(uint64_t& gate) {
-    while ((gate & kOpen) != 0) {
-      if (gate_.compare_exchange_weak(gate, gate + 1)) return true;
-    }
-    return false;
-  }
-
   void Serve(int worker) {
     for (uint64_t gate = 0; (gate & kStop) == 0;) {
       const uint64_t round = gate / kRound;
@@ -157,15 +158,20 @@ class ThreadPool::Helpers {
         gate = gate_.load();
         return gate / kRound != round || (gate & kStop) != 0;
       });
-      if (!Enter(gate)) continue;
-      job_.Work(worker);
-      if ((gate_.fetch_sub(1) & (kInside | kOpen)) == 1) Wake(emptied_);
+      // Either this thread sees the gate closed, or the caller sees the seat taken.
+      std::atomic<bool>& taken = seats_[worker - 1].taken;
+      taken.store(true);
+      gate = gate_.load();
+      if ((gate & kOpen) != 0) job_.Work(worker);
+      taken.store(false);
+      Wake(emptied_);
     }
   }
 
   Job& job_;
   const microseconds patience_;
   const int process_ = os::ProcessId();
+  std::vector<Seat> seats_;
   std::vector<std::thread> threads_;
   std::mutex mutex_;
   Event opened_;

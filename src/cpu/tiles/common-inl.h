@@ -30,17 +30,29 @@ HWY_INLINE void KeepInRegister([[maybe_unused]] Floats& values) {
 #endif
 }
 
-/// Of a row with `left` more elements, at least one: a vector, or as much of one as there is.
-HWY_INLINE Floats LoadUpTo(const float* from, int64_t left) {
-  return left >= kLanes ? LoadAll(from) : LoadFirst(from, left);
+// Four 8-bit products in each lane, in one instruction. It is optional, so only assembly can use it
+// without a further copy of every kernel.
+inline constexpr bool kMayHaveQuadProducts =
+    HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2 || HWY_ARCH_ARM_A64;
+inline constexpr std::string_view kQuadProductName = HWY_ARCH_X86 ? "i8-vnni" : "i8-sdot";
+
+HWY_INLINE bool HasQuadProducts() {
+  return kMayHaveQuadProducts &&
+         Has(HWY_TARGET == HWY_AVX2 ? Extension::kAvxVnni : Extension::kDotProduct);
 }
 
-HWY_INLINE void StoreUpTo(Floats values, float* to, int64_t left) {
-  if (left >= kLanes) {
-    StoreAll(values, to);
-  } else {
-    StoreFirst(values, to, left);
-  }
+/// The bytes of `b` are signed, and those of `a` are too on Arm, but not on x86.
+HWY_INLINE Ints AddQuadProducts([[maybe_unused]] Ints a, [[maybe_unused]] Ints b, Ints sum) {
+#if HWY_TARGET == HWY_AVX3
+  asm("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+#elif HWY_TARGET == HWY_AVX2
+  asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum.raw) : "x"(a.raw), "x"(b.raw));
+#elif HWY_ARCH_ARM_A64
+  asm(".arch armv8.2-a+crypto+dotprod\n\tsdot %0.4s, %1.16b, %2.16b"
+      : "+w"(sum.raw)
+      : "w"(a.raw), "w"(b.raw));
+#endif
+  return sum;
 }
 
 }  // namespace tensorrt::cpu::HWY_NAMESPACE

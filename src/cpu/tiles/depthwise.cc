@@ -17,7 +17,15 @@ namespace {
 constexpr int kPixels = 8;
 
 /// How the lanes of an input are filled. A group as wide as a vector repeats each input channel.
-enum class LaneUse { kWhole, kPartial, kShuffled, kRepeated };
+enum class LaneUse { kWhole, kPartial, kShuffled, kRepeated, kQuads };
+
+template <LaneUse kUse>
+HWY_INLINE Floats Accumulate(Floats input, Floats weights, Floats sum) {
+  if constexpr (kUse != LaneUse::kQuads) return MulAdd(input, weights, sum);
+  const IntTag d;
+  return BitCast(FloatTag(),
+                 AddQuadProducts(BitCast(d, input), BitCast(d, weights), BitCast(d, sum)));
+}
 
 template <LaneUse kUse, typename Indices>
 HWY_INLINE Floats LoadInput(const float* from, int64_t channels, const Indices& indices) {
@@ -47,7 +55,7 @@ HWY_INLINE void AddTaps(const float* pixels, int64_t at, int64_t step, uint32_t 
     for (int k = 0; k < kTaps; ++k) {
       const int x = (i - k) / kStride;
       if (i >= k && (i - k) % kStride == 0 && x < kPixels)
-        sums[x] = MulAdd(input, taps[k], sums[x]);
+        sums[x] = Accumulate<kUse>(input, taps[k], sums[x]);
     }
   }
 }
@@ -91,10 +99,12 @@ void ConvolveLine(const DepthwiseLine& line) {
       const int64_t c = kUse == LaneUse::kPartial ? 0 : std::min(next, job.channels - kLanes);
       int64_t origin = kIsGrouped ? job.origins[next / kLanes] : c;
       if (kUse == LaneUse::kRepeated) origin += job.first_lanes[next];
-      PrefetchRun<kTileFloats * kStride * kStride>(upcoming_input);
-      PrefetchRun<kTileFloats>(upcoming_output);
+      if constexpr (kUse != LaneUse::kQuads) {  // Those stay in buffers of a line.
+        PrefetchRun<kTileFloats * kStride * kStride>(upcoming_input);
+        PrefetchRun<kTileFloats>(upcoming_output);
+      }
       Floats bias = Splat(0);
-      if (job.bias != nullptr) {
+      if (kUse != LaneUse::kQuads && job.bias != nullptr) {
         bias =
             kUse == LaneUse::kPartial ? LoadFirst(job.bias, job.channels) : LoadAll(job.bias + c);
       }
@@ -129,7 +139,7 @@ void ConvolveLine(const DepthwiseLine& line) {
         if constexpr (kUse == LaneUse::kPartial) {
           StoreFirst(Between(sums[i], low, high), out, job.channels);
         } else {
-          StoreAll(Between(sums[i], low, high), out);
+          StoreAll(kUse == LaneUse::kQuads ? sums[i] : Between(sums[i], low, high), out);
         }
       }
     }
@@ -140,6 +150,14 @@ DepthwiseFunction ChooseFunction(const DepthwiseLine& line) {
   const auto is = [&](int64_t window, int64_t stride) {
     return line.window == window && line.stride == stride && line.dilation == 1;
   };
+  if constexpr (kMayHaveQuadProducts) {
+    if (line.has_quads) {
+      if (is(3, 1)) return ConvolveLine<3, 1, LaneUse::kQuads>;
+      if (is(3, 2)) return ConvolveLine<3, 2, LaneUse::kQuads>;
+      if (is(5, 1)) return ConvolveLine<5, 1, LaneUse::kQuads>;
+      return ConvolveLine<1, 1, LaneUse::kQuads>;
+    }
+  }
   if (line.channels < kLanes) return ConvolveLine<1, 1, LaneUse::kPartial>;
   if (line.origins != nullptr) {
     if constexpr (kLanes <= kMaxGroupChannels) {

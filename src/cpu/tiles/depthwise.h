@@ -21,6 +21,10 @@ struct WindowLine {
 
 /// One line of output pixels: clamp(sum + bias).
 struct DepthwiseLine {
+  /// Whether each word of the input and the weights holds the bytes of four lines, for the quad
+  /// products of an integer panel kernel. Sums are then int32, and take neither bias nor clamp.
+  bool has_quads = false;
+
   std::span<const WindowLine> lines;
   const float* upcoming = nullptr;  ///< Where the input that only the next line reads starts.
   int64_t input_width = 0;

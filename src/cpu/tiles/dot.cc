@@ -103,8 +103,10 @@ void Dots(const PanelProduct& product) {
   }
   if (product.data.count < 3) return DotTiles<1, kDotColumns>(product);
   if (product.columns == 1) return DotTiles<6, 1>(product);
-  if (product.columns == 2) return DotTiles<4, 2>(product);
-  if (product.columns == 3) return DotTiles<3, 3>(product);
+  if constexpr (HWY_TARGET != HWY_SSE4) {
+    if (product.columns == 2) return DotTiles<4, 2>(product);
+    if (product.columns == 3) return DotTiles<3, 3>(product);
+  }
   DotTiles<3, kDotColumns>(product);
 }
 

@@ -26,7 +26,13 @@ HWY_INLINE Ints Repeat(const std::byte* word) {
 }
 
 // Each `Dot` adds, in every lane, four even levels times four bytes and four odd ones likewise.
-// Optional instructions are assembly, so that they need no further copy of every kernel.
+struct QuadDot {
+  static constexpr std::string_view kName = kQuadProductName;
+  static HWY_INLINE Ints Add(Ints sum, Ints even, Ints odd, Ints first, Ints second) {
+    return AddQuadProducts(odd, second, AddQuadProducts(even, first, sum));
+  }
+};
+
 #if HWY_ARCH_X86
 struct PairedDot {
   static constexpr std::string_view kName = "i8";
@@ -42,23 +48,6 @@ struct PairedDot {
 #endif
   }
 };
-
-struct QuadDot {
-  static constexpr std::string_view kName = "i8-vnni";
-  static HWY_INLINE Ints Add(Ints sum, Ints even, Ints odd, Ints first, Ints second) {
-    auto raw = sum.raw;
-#if HWY_TARGET == HWY_AVX3
-    asm("vpdpbusd %2, %1, %0\n\tvpdpbusd %4, %3, %0"
-        : "+&v"(raw)
-        : "v"(even.raw), "v"(first.raw), "v"(odd.raw), "v"(second.raw));
-#else
-    asm("%{vex%} vpdpbusd %2, %1, %0\n\t%{vex%} vpdpbusd %4, %3, %0"
-        : "+&x"(raw)
-        : "x"(even.raw), "x"(first.raw), "x"(odd.raw), "x"(second.raw));
-#endif
-    return Ints{raw};
-  }
-};
 #else
 struct PairedDot {
   static constexpr std::string_view kName = "i8";
@@ -69,17 +58,6 @@ struct PairedDot {
     const int16x8_t high =
         vmlal_high_s8(vmull_high_s8(bytes(even), bytes(first)), bytes(odd), bytes(second));
     return Ints(vpadalq_s16(sum.raw, vpaddq_s16(low, high)));
-  }
-};
-
-struct QuadDot {
-  static constexpr std::string_view kName = "i8-sdot";
-  static HWY_INLINE Ints Add(Ints sum, Ints even, Ints odd, Ints first, Ints second) {
-    auto raw = sum.raw;
-    asm(".arch armv8.2-a+crypto+dotprod\n\tsdot %0.4s, %1.16b, %2.16b\n\tsdot %0.4s, %3.16b, %4.16b"
-        : "+&w"(raw)
-        : "w"(even.raw), "w"(first.raw), "w"(odd.raw), "w"(second.raw));
-    return Ints(raw);
   }
 };
 
@@ -267,8 +245,7 @@ std::vector<const NibbleKernel*> Kernels() {
 #if HWY_ARCH_ARM
   if (Has(Extension::kMatrixProduct)) kernels.push_back(&kKernel<MatrixDot>);
 #endif
-  if (Has(HWY_TARGET == HWY_AVX2 ? Extension::kAvxVnni : Extension::kDotProduct))
-    kernels.push_back(&kKernel<QuadDot>);
+  if (HasQuadProducts()) kernels.push_back(&kKernel<QuadDot>);
   kernels.push_back(&kKernel<PairedDot>);
   return kernels;
 }

@@ -85,41 +85,16 @@ struct PairMath : WideningMath {
   }
 };
 
-// Four 8-bit products in one instruction. It is optional on these targets, so only assembly can
-// use it without a further copy of every kernel.
-#if HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64
-#define TENSORRT_HAVE_DOT_PRODUCT 1
-
-struct DotProductMath {
-  using Vector = Ints;
-  static constexpr std::string_view kName = HWY_ARCH_X86 ? "i8-vnni" : "i8-sdot";
+struct QuadMath : PairMath {
+  static constexpr std::string_view kName = kQuadProductName;
   static constexpr int kValuesPerWord = 4;
-  static constexpr int kWeightBytes = 4;
   static constexpr int kRows = kTileRows;
   static constexpr bool kSignedData = !HWY_ARCH_X86;
 
-  static HWY_INLINE Ints LoadWeights(const std::byte* from) {
-    return LoadU(IntTag(), reinterpret_cast<const int32_t*>(from));
-  }
-#if HWY_ARCH_X86
-
   static HWY_INLINE Ints Accumulate(Ints data, Ints weights, Ints sum) {
-    auto raw = sum.raw;
-    asm("vpdpbusd %2, %1, %0" : "+v"(raw) : "v"(data.raw), "v"(weights.raw));
-    return Ints{raw};
+    return AddQuadProducts(data, weights, sum);
   }
-#else
-
-  static HWY_INLINE Ints Accumulate(Ints data, Ints weights, Ints sum) {
-    auto raw = sum.raw;
-    asm(".arch armv8.2-a+crypto+dotprod\n\tsdot %0.4s, %1.16b, %2.16b"
-        : "+w"(raw)
-        : "w"(data.raw), "w"(weights.raw));
-    return Ints(raw);
-  }
-#endif
 };
-#endif
 
 /// Where a tile is to prefetch, and how far to move on with each step.
 struct Lookahead {
@@ -316,10 +291,23 @@ void MultiplyRow(const PanelProduct& product) {
 
 using Tile = void (*)(const PanelProduct&, int64_t, Lookahead);
 
+/// Kernels that few processors need make do with three heights, which halves their code.
+template <typename Math>
+constexpr bool kHasAllHeights = HWY_TARGET != HWY_SSE4 &&
+                                (HWY_TARGET != HWY_AVX3 || !std::is_same_v<Math, WideningMath>);
+
+/// The tallest tile of at most so many rows.
+template <typename Math>
+constexpr int TileHeight(int64_t rows) {
+  return rows >= Math::kRows ? Math::kRows
+                             : static_cast<int>(kHasAllHeights<Math> || rows < 2 ? rows : 2);
+}
+
 /// By vectors, then by rows.
 template <typename Math, int... kIndex>
 constexpr std::array<Tile, sizeof...(kIndex)> ListTiles(std::integer_sequence<int, kIndex...>) {
-  return {&MultiplyTile<Math, kIndex % Math::kRows + 1, kIndex / Math::kRows + 1>...};
+  return {
+      &MultiplyTile<Math, TileHeight<Math>(kIndex % Math::kRows + 1), kIndex / Math::kRows + 1>...};
 }
 
 HWY_INLINE void PrefetchRows(const float* first, int64_t stride, int64_t rows, int64_t columns) {
@@ -354,14 +342,17 @@ void MultiplyPanel(const PanelProduct& product) {
   // Rows are dealt evenly, since a short tile cannot keep the multipliers busy.
   const int64_t shortest = rows / count;
   const int64_t taller = rows % count;
-  for (int64_t tile = 0, row = 0; tile < count; ++tile) {
-    const int64_t height = shortest + (tile < taller ? 1 : 0);
+  for (int64_t tile = 0, row = 0; row < rows; ++tile) {
+    const int64_t height =
+        kHasAllHeights<Math> ? shortest + (tile < taller ? 1 : 0) : TileHeight<Math>(rows - row);
     if (product.addend != nullptr && product.addend != product.out) {
       PrefetchRows(product.addend + row * product.addend_stride, product.addend_stride, height,
                    product.columns);
     }
-    PrefetchRows(product.out + row * product.out_stride, product.out_stride, height,
-                 product.columns);
+    if constexpr (std::is_same_v<Math, FloatMath>) {  // Integer sums go to a buffer.
+      PrefetchRows(product.out + row * product.out_stride, product.out_stride, height,
+                   product.columns);
+    }
     tiles[height - 1](product, row, ahead);
     row += height;
     ahead.address += ahead.stride * steps;
@@ -382,15 +373,16 @@ constexpr PanelKernel kKernel = {.name = Math::kName,
 const PanelKernel& FloatKernel() { return kKernel<FloatMath>; }
 
 const PanelKernel& IntegerKernel() {
-#ifdef TENSORRT_HAVE_DOT_PRODUCT
-#undef TENSORRT_HAVE_DOT_PRODUCT
-  if (Has(Extension::kDotProduct)) return kKernel<DotProductMath>;
-#endif
+  if constexpr (kMayHaveQuadProducts) {
+    if (HasQuadProducts()) return kKernel<QuadMath>;
+  }
   return kKernel<WideningMath>;
 }
 
 const PanelKernel* PairKernel() {
-  if constexpr (HWY_ARCH_X86 && HWY_TARGET != HWY_AVX3) return &kKernel<PairMath>;
+  if constexpr (HWY_ARCH_X86 && HWY_TARGET != HWY_AVX3) {
+    if (!HasQuadProducts()) return &kKernel<PairMath>;
+  }
   return nullptr;
 }
 

@@ -108,6 +108,51 @@ void Interleave3(const float* planes, int64_t stride, int64_t count, float* pixe
   }
 }
 
+template <typename Tag>
+HWY_INLINE bool WeaveWith(Tag d, const uint8_t* const (&lines)[4], int64_t count, uint8_t fill,
+                          uint8_t flip, uint8_t* words) {
+  const int64_t lanes = Lanes(d);
+  if (count < lanes) return false;
+  const hn::Repartition<uint16_t, Tag> pairs;
+  const hn::Repartition<int32_t, Tag> quads;
+  // Interleaving stays within 16 bytes, so the inputs are dealt to where their results belong.
+  const auto position = Iota(quads, 0);
+  const auto order = IndicesFromVec(
+      quads,
+      Add(Mul(And(position, Set(quads, 3)), Set(quads, lanes / 16)), hn::ShiftRight<2>(position)));
+  const auto [first, second, third, fourth] = lines;
+  for (int64_t next = 0; next < count; next += lanes) {
+    const int64_t i = std::min(next, count - lanes);
+    const auto load = [&](const uint8_t* line) HWY_ATTR {
+      if (line == nullptr) return Set(d, fill ^ flip);
+      const auto bytes = Xor(LoadU(d, line + i), Set(d, flip));
+      return lanes == 16 ? bytes : BitCast(d, TableLookupLanes(BitCast(quads, bytes), order));
+    };
+    const auto store = [&](auto low, auto high, uint8_t* to) HWY_ATTR {
+      StoreU(BitCast(d, InterleaveLower(pairs, BitCast(pairs, low), BitCast(pairs, high))), d, to);
+      StoreU(BitCast(d, InterleaveUpper(pairs, BitCast(pairs, low), BitCast(pairs, high))), d,
+             to + lanes);
+    };
+    const auto a = load(first), b = load(second), c = load(third), e = load(fourth);
+    store(InterleaveLower(d, a, b), InterleaveLower(d, c, e), words + i * kWordBytes);
+    store(InterleaveUpper(d, a, b), InterleaveUpper(d, c, e), words + i * kWordBytes + 2 * lanes);
+  }
+  return true;
+}
+
+void Weave(const uint8_t* const (&lines)[4], int64_t count, uint8_t fill, uint8_t flip,
+           void* words) {
+  auto* to = static_cast<uint8_t*>(words);
+  if (kMayHaveQuadProducts &&
+      (WeaveWith(hn::ScalableTag<uint8_t>(), lines, count, fill, flip, to) ||
+       (kLanes > 4 && WeaveWith(hn::Full128<uint8_t>(), lines, count, fill, flip, to)))) {
+    return;
+  }
+  for (int64_t i = 0; i < count * kWordBytes; ++i) {
+    to[i] = (lines[i % 4] != nullptr ? lines[i % 4][i / 4] : fill) ^ flip;
+  }
+}
+
 void ToFloats(const uint8_t* from, int64_t count, uint8_t flip, int32_t zero, float* to) {
   const hn::Rebind<uint8_t, IntTag> narrow;
   int64_t i = 0;
@@ -116,36 +161,6 @@ void ToFloats(const uint8_t* from, int64_t count, uint8_t flip, int32_t zero, fl
     StoreAll(ConvertTo(FloatTag(), Sub(values, Set(IntTag(), zero))), to + i);
   }
   for (; i < count; ++i) to[i] = static_cast<float>((from[i] ^ flip) - zero);
-}
-
-void Rescale(const Rescaling& rescaling) {
-  const Rescaling job = rescaling;  // A copy, which the stores cannot alias.
-  const IntTag di;
-  const Floats low = Splat(job.clamp.low);
-  const Floats high = Splat(job.clamp.high);
-  for (int64_t r = 0; r < job.rows; ++r) {
-    for (int64_t c = 0; c < job.columns; c += kLanes) {
-      const int64_t left = job.columns - c;
-      Floats value = LoadUpTo(job.sums + r * job.sum_stride + c, left);
-      if (job.column_offsets != nullptr) {
-        Ints sum = Sub(BitCast(di, value), LoadU(di, job.column_offsets + c));
-        if (job.column_zeros != nullptr) {
-          sum = Sub(sum, Mul(Set(di, job.row_sums[r]), LoadU(di, job.column_zeros + c)));
-        }
-        value = job.scales != nullptr ? ConvertTo(FloatTag(), sum) : BitCast(FloatTag(), sum);
-      } else if (job.scales == nullptr) {
-        value = BitCast(FloatTag(), ConvertTo(di, value));
-      }
-      if (job.scales != nullptr) {
-        value = MulAdd(value, LoadAll(job.scales + c), LoadAll(job.bias + c));
-        if (job.residual != nullptr) {
-          value = Add(value, LoadUpTo(job.residual + r * job.residual_stride + c, left));
-        }
-        value = Between(value, low, high);
-      }
-      StoreUpTo(value, job.out + r * job.out_stride + c, left);
-    }
-  }
 }
 
 /// While all of a row's scores are masked there is nothing to shift them by.
@@ -214,8 +229,8 @@ void ScaleRows(float* row, int64_t stride, int64_t rows, int64_t columns, const 
   }
 }
 
-constexpr RowKernels kRowKernels = {Pack,    Widen,        Interleave3, ToFloats,
-                                    Rescale, Exponentiate, ScaleRows};
+constexpr RowKernels kRowKernels = {Pack,     Widen,        Interleave3, Weave,
+                                    ToFloats, Exponentiate, ScaleRows};
 
 }  // namespace
 }  // namespace tensorrt::cpu::HWY_NAMESPACE

@@ -5,7 +5,7 @@
 
 #include "cpu/tiles/panel.h"
 
-// Passes that feed the panel kernels, and finish their sums.
+// Passes that feed the panel kernels, and that attention makes between them.
 
 namespace tensorrt::cpu {
 
@@ -16,25 +16,6 @@ struct WordMatrix {
   int64_t columns;
   int64_t depth_stride;
   int64_t column_stride;
-};
-
-/// out = clamp((sum - column_offset - row_sum * column_zero) * scale + bias + residual), and
-/// without a scale just the int32 in brackets. Arrays by column are padded to whole vectors.
-struct Rescaling {
-  int64_t rows = 0;
-  int64_t columns = 0;
-  const float* sums = nullptr;
-  int64_t sum_stride = 0;
-  const int32_t* column_offsets = nullptr;  ///< Null if the sums are floats already.
-  const int32_t* column_zeros = nullptr;    ///< Null, as are `row_sums`, if all are 0.
-  const int32_t* row_sums = nullptr;
-  const float* scales = nullptr;
-  const float* bias = nullptr;
-  const float* residual = nullptr;
-  int64_t residual_stride = 0;
-  float* out = nullptr;
-  int64_t out_stride = 0;
-  ClampRange clamp = kNoClamp;
 };
 
 /// A block of attention scores, padded to whole vectors, and the state of each row's softmax, in
@@ -70,10 +51,13 @@ struct RowKernels {
   /// Joins three planes, `stride` floats apart, into `count` pixels. `count` is a vector or more.
   void (*interleave3)(const float* planes, int64_t stride, int64_t count, float* pixels);
 
+  /// Joins four lines of `count` bytes into words, flipping the bits of `flip`. A null line
+  /// repeats `fill`.
+  void (*weave)(const uint8_t* const (&lines)[4], int64_t count, uint8_t fill, uint8_t flip,
+                void* words);
+
   /// (byte ^ flip) - zero, as floats.
   void (*to_floats)(const uint8_t* from, int64_t count, uint8_t flip, int32_t zero, float* to);
-
-  void (*rescale)(const Rescaling& rescaling);
 
   /// Replaces each score by exp(score * scale + mask - maximum).
   void (*exponentiate)(const ScoreBlock& block);

@@ -8,7 +8,9 @@
 #define TENSORRT_CPU_MATH_INL_H_
 #endif
 
+#include <cmath>
 #include <limits>
+#include <numbers>
 
 #include "cpu/vector/vector-inl.h"
 
@@ -54,8 +56,12 @@ HWY_INLINE Floats ExpMantissa(Floats x, Ints& n) {
 HWY_INLINE Floats Exp(Floats x) {
   Ints n;
   const Floats mantissa = ExpMantissa(Between(x, Splat(-105), Splat(89)), n);
+#if HWY_TARGET == HWY_AVX3
+  return Floats{_mm512_scalef_ps(mantissa.raw, _mm512_cvtepi32_ps(n.raw))};
+#else
   const Ints half = hn::ShiftRight<1>(n);
   return Mul(Mul(mantissa, PowerOfTwo(half)), PowerOfTwo(Sub(n, half)));
+#endif
 }
 
 /// For x up to 89, as in a softmax. Results under 1e-38 become 0, and over 2.4e38 infinite.
@@ -63,6 +69,24 @@ HWY_INLINE Floats QuickExp(Floats x) {
   Ints n;
   const Floats mantissa = ExpMantissa(AtLeast(x, Splat(-88)), n);
   return Mul(mantissa, PowerOfTwo(n));
+}
+
+/// 2^x, likewise.
+HWY_INLINE Floats QuickExp2(Floats x) {
+  const auto series = [](Floats r) HWY_ATTR {
+    return Polynomial(r, 1.0f, 0.693147004f, 0.240222424f, 0.0555073358f, 0.00967151299f,
+                      0.00132647273f);
+  };
+#if HWY_TARGET == HWY_AVX3
+  // Scaling rounds its exponent down, and infinities reduce to 0.
+  const Floats rest{_mm512_reduce_ps(x.raw, _MM_FROUND_TO_NEAREST_INT)};
+  return Floats{_mm512_scalef_ps(series(rest).raw, Sub(x, rest).raw)};
+#else
+  const Floats rounder = Splat(0x1.8p23f);
+  x = Between(x, Splat(-127), Splat(128));
+  const Floats shifted = Add(x, rounder);
+  return Mul(series(Sub(x, Sub(shifted, rounder))), PowerOfTwo(BitCast(IntTag(), shifted)));
+#endif
 }
 
 HWY_INLINE Floats Expm1(Floats x) {
@@ -122,6 +146,33 @@ HWY_INLINE Floats Tanh(Floats x) {
   const Floats q =
       Polynomial(square, 1.0f, 0.467143446f, 0.0258770008f, 0.000328564231f, 7.7765975e-07f);
   return Saturated(x, 9.0f, Div(Mul(Abs(x), p), q));
+}
+
+/// The sine of `x` plus some right angles, which is the cosine for one.
+inline HWY_NOINLINE Floats SineAfter(int right_angles, Floats x) {
+  if (HWY_UNLIKELY(!AllTrue(FloatTag(), Lt(Abs(x), Splat(0x1p14f))))) {
+    float lanes[kLanes];
+    StoreAll(x, lanes);
+    for (float& lane : lanes) lane = right_angles == 0 ? std::sin(lane) : std::cos(lane);
+    return LoadAll(lanes);
+  }
+  const Ints turns = NearestInt(Mul(x, Splat(2 / std::numbers::pi_v<float>)));
+  // A right angle in parts so short that their multiples are exact.
+  for (const float part : {0x1.92p0f, 0x1.fbp-12f, 0x1.51p-22f, 0x1.0b4612p-34f}) {
+    x = NegMulAdd(ConvertTo(FloatTag(), turns), Splat(part), x);
+  }
+  const Ints quadrant = Add(turns, Set(IntTag(), right_angles));
+  const auto is_cosine = RebindMask(FloatTag(), TestBit(quadrant, Set(IntTag(), 1)));
+  const Floats square = Mul(x, x);
+  const auto term = [&](float of_cosine, float of_sine) HWY_ATTR {
+    return IfThenElse(is_cosine, Splat(of_cosine), Splat(of_sine));
+  };
+  Floats series = MulAdd(term(-1.f / 3628800, 0), square, term(1.f / 40320, 1.f / 362880));
+  series = MulAdd(series, square, term(-1.f / 720, -1.f / 5040));
+  series = MulAdd(series, square, term(1.f / 24, 1.f / 120));
+  series = MulAdd(series, square, term(-1.f / 2, -1.f / 6));
+  series = Mul(MulAdd(series, square, Splat(1)), IfThenElse(is_cosine, Splat(1), x));
+  return Xor(series, BitCast(FloatTag(), hn::ShiftLeft<31>(hn::ShiftRight<1>(quadrant))));
 }
 
 }  // namespace tensorrt::cpu::HWY_NAMESPACE

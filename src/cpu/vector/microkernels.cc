@@ -18,15 +18,6 @@ namespace {
 
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
-// For a `count` of 1 or more; beyond `kLanes` it means a whole vector.
-HWY_INLINE Floats LoadUpTo(const float* from, int64_t count) {
-  return HWY_LIKELY(count >= kLanes) ? LoadAll(from) : LoadFirst(from, count);
-}
-
-HWY_INLINE void StoreUpTo(Floats values, float* to, int64_t count) {
-  HWY_LIKELY(count >= kLanes) ? StoreAll(values, to) : StoreFirst(values, to, count);
-}
-
 HWY_INLINE Floats KeepFirst(Floats values, int64_t count, float rest) {
   return IfThenElse(FirstN(FloatTag(), count), values, Splat(rest));
 }
@@ -134,7 +125,7 @@ struct Minimizing {
 
 // Four chains at a time hide the latency of the operation.
 template <typename Op>
-HWY_INLINE float CombineRun(const float* from, int64_t count) {
+HWY_NOINLINE float CombineRun(const float* from, int64_t count) {
   Floats a = Splat(Op::kIdentity), b = a, c = a, d = a;
   int64_t i = 0;
   for (; i + 4 * kLanes <= count; i += 4 * kLanes) {
@@ -181,8 +172,11 @@ void Combine(const void* source, const Taps& arguments, int64_t columns, int64_t
   const Taps taps = arguments;
   const float* from = static_cast<const float*>(source);
   float* to = static_cast<float*>(target);
-  if (columns * taps.windows * taps.counts[0] * taps.counts[1] == 1 && taps.strides[2] == 1) {
-    *to = CombineRun<Op>(from, taps.counts[2]) / static_cast<float>(divisor);
+  if (columns * taps.counts[0] * taps.counts[1] == 1 && taps.strides[2] == 1 &&
+      taps.counts[2] >= kLanes) {
+    for (int64_t w = 0; w < taps.windows; ++w, from += taps.window_stride) {
+      to[w] = CombineRun<Op>(from, taps.counts[2]) / static_cast<float>(divisor);
+    }
     return;
   }
   // Four vectors at a time: of one window while its columns last, and then of four windows.
@@ -200,6 +194,43 @@ void Combine(const void* source, const Taps& arguments, int64_t columns, int64_t
       }
     }
   }
+}
+
+/// `flip` gives the bytes the order of unsigned ones. Half vectors suit the usual channel counts.
+HWY_NOINLINE void MaxOfBytes(const void* source, const Taps& arguments, int64_t columns,
+                             uint8_t flip, void* target) {
+  const Taps taps = arguments;
+  const hn::CappedTag<uint8_t, 32> wide;
+  const auto combine = [&](auto d, int64_t window, int64_t column) HWY_ATTR {
+    const uint8_t* from =
+        static_cast<const uint8_t*>(source) + window * taps.window_stride + column;
+    auto highest = Zero(d);
+    for (int64_t i = 0; i < taps.counts[0]; ++i) {
+      for (int64_t j = 0; j < taps.counts[1]; ++j) {
+        const uint8_t* line = from + i * taps.strides[0] + j * taps.strides[1];
+        for (int64_t k = 0; k < taps.counts[2]; ++k) {
+          highest = Max(highest, Xor(LoadU(d, line + k * taps.strides[2]), Set(d, flip)));
+        }
+      }
+    }
+    StoreU(Xor(highest, Set(d, flip)), d,
+           static_cast<uint8_t*>(target) + window * columns + column);
+  };
+  const int64_t lanes = Lanes(wide);
+  for (int64_t window = 0; window < taps.windows; ++window) {
+    for (int64_t column = 0; column < columns; column += columns < lanes ? 1 : lanes) {
+      if (columns < lanes) {
+        combine(hn::CappedTag<uint8_t, 1>(), window, column);
+      } else {
+        combine(wide, window, std::min(column, columns - lanes));
+      }
+    }
+  }
+}
+
+template <uint8_t kFlip>
+void CombineBytes(const void* from, const Taps& taps, int64_t columns, int64_t, void* to) {
+  MaxOfBytes(from, taps, columns, kFlip, to);
 }
 
 // ---- Softmax and norms ----
@@ -329,6 +360,19 @@ HWY_INLINE void BlendWith(const float* from, BlendTable table, int64_t length, f
 }
 
 void Blend(const float* from, const BlendTable& table, int64_t length, float* to) {
+  if (table.taps == 2 && length <= 4 && table.outputs > 4) {
+    // Each pixel of a colour image spills into the next. The last few have no room to.
+    const hn::Full128<float> d;
+    const int64_t most = table.outputs - 4;
+    const int32_t* offsets = table.offsets;
+    const float* weights = table.weights;
+    for (int64_t i = 0; i < most; ++i, offsets += 2, weights += 2, to += length) {
+      StoreU(MulAdd(LoadU(d, from + offsets[1] * length), Set(d, weights[1]),
+                    Mul(LoadU(d, from + offsets[0] * length), Set(d, weights[0]))),
+             d, to);
+    }
+    return Blend(from, {offsets, weights, 4, 2}, length, to);
+  }
   if (table.taps == 1) return BlendWith<1>(from, table, length, to);
   if (table.taps == 2) return BlendWith<2>(from, table, length, to);
   BlendWith<0>(from, table, length, to);
@@ -405,18 +449,37 @@ void BlendPixels(const PixelRow& row) {
   }
 }
 
+bool OverlapsAny(const Box& box, const float* others, int64_t stride, int64_t count, float limit) {
+  const auto [top, left, bottom, right, area] = box;
+  for (int64_t i = 0; i < count; i += kLanes) {
+    // Past the end they are points, which overlap nothing.
+    const auto field = [&](int k) HWY_ATTR { return LoadUpTo(others + k * stride + i, count - i); };
+    const Floats height = Sub(AtMost(Splat(bottom), field(2)), AtLeast(Splat(top), field(0)));
+    const Floats width = Sub(AtMost(Splat(right), field(3)), AtLeast(Splat(left), field(1)));
+    const auto meets = And(Gt(height, Splat(0)), Gt(width, Splat(0)));
+    if (AllFalse(FloatTag(), meets) && limit >= 0) continue;
+    const Floats common = Mul(height, width);
+    const Floats share = Div(common, Sub(Add(Splat(area), field(4)), common));
+    if (!AllFalse(FloatTag(), Gt(IfThenElseZero(meets, share), Splat(limit)))) return true;
+  }
+  return false;
+}
+
 constexpr Microkernels kMicrokernels = {
     .copy_rows = CopyRows,
     .transpose = Transpose,
     .sum = Combine<Summing>,
     .min = Combine<Minimizing>,
     .max = Combine<Maximizing>,
+    .max_of_uint8 = CombineBytes<0>,
+    .max_of_int8 = CombineBytes<0x80>,
     .softmax_row = SoftmaxRow,
     .softmax_columns = SoftmaxColumns,
     .normalize = Normalize,
     .blend = Blend,
     .blend_points = BlendPoints,
     .blend_pixels = BlendPixels,
+    .overlaps_any = OverlapsAny,
 };
 
 }  // namespace

@@ -70,6 +70,9 @@ struct PixelRow {
   float* planes;
 };
 
+/// Top, left, bottom, right and area.
+using Box = std::array<float, 5>;
+
 struct Microkernels {
   /// Of any 4-byte elements. Both column strides are 1.
   CopyFunction copy_rows;
@@ -77,6 +80,7 @@ struct Microkernels {
   CopyFunction transpose;
 
   CombineFunction sum, min, max;
+  CombineFunction max_of_uint8, max_of_int8;
 
   void (*softmax_row)(const float* from, int64_t extent, bool log, float* to);
   /// Over `extent` rows that are `stride` apart, for each of `columns` columns.
@@ -84,12 +88,17 @@ struct Microkernels {
                           bool log, float* to);
   void (*normalize)(const NormalizeRows& rows);
 
-  /// Weighted sums of runs of `length` floats.
+  /// Weighted sums of runs of `length` floats. For several outputs, `from` has 64 bytes to spare.
   void (*blend)(const float* from, const BlendTable& table, int64_t length, float* to);
-  /// The same for a length of 1, but with k as t * outputs + i. `from` has 64 bytes to spare.
+  /// The same for a length of 1, but with k as t * outputs + i.
   void (*blend_points)(const float* from, const BlendTable& table, float* to);
 
   void (*blend_pixels)(const PixelRow& row);
+
+  /// Whether its intersection over union with one of `count` boxes exceeds the limit. Those have a
+  /// list for each field, `stride` apart.
+  bool (*overlaps_any)(const Box& box, const float* others, int64_t stride, int64_t count,
+                       float limit);
 };
 
 const Microkernels& MicrokernelsFor(Target target);

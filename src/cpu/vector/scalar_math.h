@@ -25,12 +25,14 @@ T ScalarProduct(T a, T b) {
 /// A NaN in either operand gives NaN.
 template <typename T>
 T ScalarMin(T a, T b) {
-  return a < b || a != a ? a : b;  // NOLINT(misc-redundant-expression)
+  const T lower = a < b ? a : b;  // Apart, this needs no branch.
+  return a != a ? a : lower;      // NOLINT(misc-redundant-expression)
 }
 
 template <typename T>
 T ScalarMax(T a, T b) {
-  return a > b || a != a ? a : b;  // NOLINT(misc-redundant-expression)
+  const T higher = a > b ? a : b;
+  return a != a ? a : higher;  // NOLINT(misc-redundant-expression)
 }
 
 /// Returns `visit(T())` for the C++ type of an arithmetic dtype.

@@ -8,6 +8,7 @@
 #endif
 
 #include <cstdint>
+#include <cstring>
 
 #include "cpu/vector/dispatch.h"
 
@@ -75,6 +76,38 @@ TENSORRT_PARTIAL void StoreFirst(Floats values, float* to, int64_t count) {
   if (count > 2) to[2] = lanes[2];
   if (count > 3) to[3] = lanes[3];
 #endif
+}
+
+/// Of a row with `left` more elements, at least one: a vector, or as much of one as there is.
+HWY_INLINE Floats LoadUpTo(const float* from, int64_t left) {
+  return HWY_LIKELY(left >= kLanes) ? LoadAll(from) : LoadFirst(from, left);
+}
+
+HWY_INLINE void StoreUpTo(Floats values, float* to, int64_t left) {
+  HWY_LIKELY(left >= kLanes) ? StoreAll(values, to) : StoreFirst(values, to, left);
+}
+
+/// Lanes whose low 22 bits are those of the integers nearest to x + shift, which must fit there.
+HWY_INLINE Ints InLowBits(Floats x, int32_t shift = 0) {
+  return BitCast(IntTag(), Add(x, Splat(0x1.8p23f + static_cast<float>(shift))));
+}
+
+/// Writes the low byte of each lane, up to `left` of them.
+HWY_INLINE void StoreLowBytes(Ints values, uint8_t* to, int64_t left) {
+  const hn::Rebind<uint8_t, IntTag> d;
+#if HWY_TARGET == HWY_AVX3
+  const hn::Vec<decltype(d)> bytes{_mm512_cvtepi32_epi8(values.raw)};
+  if (left < kLanes) return hn::BlendedStore(bytes, hn::FirstN(d, left), d, to);
+#else
+  const auto bytes = TruncateTo(d, BitCast(hn::RebindToUnsigned<IntTag>(), values));
+  if (HWY_UNLIKELY(left < kLanes)) {
+    uint8_t lanes[kLanes];
+    StoreU(bytes, d, lanes);
+    std::memcpy(to, lanes, left);
+    return;
+  }
+#endif
+  StoreU(bytes, d, to);
 }
 
 HWY_INLINE float SumOf(Floats values) { return hn::GetLane(hn::SumOfLanes(FloatTag(), values)); }

@@ -1,5 +1,6 @@
 #include "graph/ops/images.h"
 
+#include "graph/builder.h"
 #include "graph/ops/operand_checks.h"
 
 namespace tensorrt::op {
@@ -79,8 +80,9 @@ PixelRecipe::PixelRecipe(const Call& call) {
 TensorType Infer(const Resample&, const Call& call) {
   CheckInputCount(call, 5, 5);
   TensorType type = call.inputs[0].type;
-  CheckDType(type, {DType::kFloat32}, "the data");
+  CheckDType(type, {DType::kFloat32, DType::kUInt8}, "the data");
   CheckRank(type, 4, "the data");
+  type.dtype = DType::kFloat32;
   for (size_t axis = 2; axis < 4; ++axis) {
     const TensorType& indices = call.inputs[2 * axis - 3].type;
     CheckDType(indices, {DType::kInt32}, "the indices");
@@ -90,6 +92,17 @@ TensorType Infer(const Resample&, const Call& call) {
     type.shape[axis] = indices.shape[0];
   }
   return type;
+}
+
+ValueIds Decompose(const Resample& resample, const Call& call, GraphBuilder& builder) {
+  if (!HasByteImage(call)) return {};
+  return {builder.Add(resample, {builder.Cast(call.Input(0), DType::kFloat32), call.Input(1),
+                                 call.Input(2), call.Input(3), call.Input(4)})};
+}
+
+bool HasByteImage(const Call& call) {
+  if (!call.op.Is<Pool>() && !call.op.Is<Resample>()) return false;
+  return IsInteger(call.inputs[0].type.dtype) && SizeOf(call.inputs[0].type.dtype) == 1;
 }
 
 TensorType Infer(const Suppress&, const Call& call) {

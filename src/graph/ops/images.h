@@ -76,14 +76,20 @@ struct PixelRecipe {
   static constexpr std::array<float, 3> kLuma{0.299f, 0.587f, 0.114f};
 };
 
-/// (float32 x [N, C, H, W], int32 rows [OH, A], float32 row weights [OH, A], int32 columns [OW, B],
-/// float32 column weights [OW, B]): [N, C, OH, OW], each element a weighted sum of A by B inputs.
-/// Indices are clamped. The tables carry every interpolation and coordinate mode.
+/// (float32 or uint8 x [N, C, H, W], int32 rows [OH, A], float32 row weights [OH, A], int32 columns
+/// [OW, B], float32 column weights [OW, B]): float32 [N, C, OH, OW], each element a weighted sum of
+/// A by B inputs. Indices are clamped. The tables carry every interpolation and coordinate mode.
 struct Resample {
   static constexpr std::string_view kName = "resample";
   static auto Fields(auto&) { return std::tie(); }
 };
 TensorType Infer(const Resample&, const Call& call);
+
+/// Only casts bytes to float32.
+ValueIds Decompose(const Resample&, const Call& call, GraphBuilder& builder);
+
+/// Whether it is a Pool or a Resample of 8-bit numbers.
+bool HasByteImage(const Call& call);
 
 /// (float32 boxes [B, N, 4] as two opposite corners, float32 scores [B, C, N], and one element each
 /// of int64 limit, float32 overlap threshold, float32 score threshold): int64 [B, C, N]. Each row

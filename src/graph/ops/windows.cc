@@ -133,8 +133,21 @@ TensorType Infer(const ConvTranspose& conv, const Call& call) {
 
 TensorType Infer(const Pool& pool, const Call& call) {
   CheckInputCount(call, 1, 1);
-  CheckDType(call.inputs[0].type, {DType::kFloat32}, "the data");
-  return {DType::kFloat32, SlideWindow(pool.window, call.inputs[0].type, pool.ceil_mode)};
+  const TensorType& data = call.inputs[0].type;
+  if (pool.kind != PoolKind::kMax || !HasByteImage(call))
+    CheckDType(data, {DType::kFloat32}, "the data");
+  return {data.dtype, SlideWindow(pool.window, data, pool.ceil_mode)};
+}
+
+ValueIds Decompose(const Pool& pool, const Call& call, GraphBuilder& builder) {
+  if (!HasByteImage(call)) return {};
+  const DType dtype = call.inputs[0].type.dtype;
+  Expr narrow;
+  const int32_t maximum = narrow.Input(0, DType::kFloat32);
+  narrow.Cast(narrow.Apply(ScalarOp::kMax, maximum, narrow.Real(IsSigned(dtype) ? -128 : 0)),
+              dtype);
+  const ValueId maxima = builder.Add(pool, {builder.Cast(call.Input(0), DType::kFloat32)});
+  return {builder.Add(Elementwise{std::move(narrow)}, {maxima})};
 }
 
 }  // namespace tensorrt::op

@@ -63,14 +63,14 @@ struct ConvTranspose {
 TensorType Infer(const ConvTranspose&, const Call& call);
 
 enum class PoolKind : uint8_t {
-  kMax,                 ///< Of the positions inside the input; -inf if there are none.
+  kMax,                 ///< Of the positions inside the input; -inf or the lowest byte without any.
   kAverage,             ///< Divides by the positions inside the input.
   kAverageWithPadding,  ///< Divides by the positions inside the input and its padding.
 };
 constexpr PoolKind LastOf(PoolKind) { return PoolKind::kAverageWithPadding; }
 
-/// (float32 x [N, C, spatial...]). With `ceil_mode` the last window may overhang the padding, if it
-/// starts before the input's end.
+/// (float32 x [N, C, spatial...], or for kMax also 8-bit). With `ceil_mode` the last window may
+/// overhang the padding, if it starts before the input's end.
 struct Pool {
   static constexpr std::string_view kName = "pool";
   PoolKind kind = PoolKind::kMax;
@@ -79,5 +79,8 @@ struct Pool {
   static auto Fields(auto& self) { return std::tie(self.kind, self.window, self.ceil_mode); }
 };
 TensorType Infer(const Pool&, const Call& call);
+
+/// Only takes bytes through float32.
+ValueIds Decompose(const Pool&, const Call& call, GraphBuilder& builder);
 
 }  // namespace tensorrt::op

@@ -11,19 +11,28 @@ Tensor Checked(Tensor indices, const Dim& extent) {
   return indices.Make().Iota(extent).Gather(0, indices);
 }
 
-// The row-major positions in `data` that GatherElements reads.
-Tensor ElementPositions(Tensor data, Tensor indices, int axis) {
+// Sees `data` as a list of slices, and finds those that GatherElements reads. A slice is one
+// element, unless the indices only repeat along the last axes, as PyTorch makes them to pick rows.
+std::pair<Tensor, Tensor> ElementsAndPositions(Tensor data, Tensor indices, int axis) {
   Check(indices.Rank() == data.Rank(), "the data and the indices differ in rank");
-  const Dims strides = RowMajorStrides(data.Shape());
+  const Tensor distinct = indices->repeated_from ? indices->repeated_from : indices;
+  int rank = data.Rank();
+  while (rank > axis + 1 && distinct.Extent(rank - 1) == 1 &&
+         indices.Extent(rank - 1) == data.Extent(rank - 1)) {
+    --rank;
+  }
+  indices = distinct.Reshape(distinct.Shape(0, rank)).Expand(indices.Shape(0, rank));
+
+  const Dims strides = RowMajorStrides(data.Shape(0, rank));
   Tensor positions = Checked(indices, data.Extent(axis)) * strides[axis];
-  for (int other = 0; other < data.Rank(); ++other) {
+  for (int other = 0; other < rank; ++other) {
     if (other == axis) continue;
     data.Make().Require(1 - IsLess(data.Extent(other), indices.Extent(other)),
                         "the indices are larger than the data");
     if (indices.Extent(other) != 1)
       positions = positions + indices.Positions(other) * strides[other];
   }
-  return positions;
+  return {data.Regroup(0, rank, {data.Count(0, rank)}), positions};
 }
 
 // Sees `data` as a list of the slices that index tuples name, and the tuples as positions in it.
@@ -75,8 +84,9 @@ Tensor GatherND(OpContext& c) {
 
 Tensor ScatterElements(OpContext& c) {
   const Tensor data = c.Input(0);
-  const Tensor positions = ElementPositions(data, c.Input(1), data.Axis(c.Int("axis", 0)));
-  return ScatterInto(c, data.Flatten(), positions).Reshape(data.Shape());
+  const auto [slices, positions] =
+      ElementsAndPositions(data, c.Input(1), data.Axis(c.Int("axis", 0)));
+  return ScatterInto(c, slices, positions).Reshape(data.Shape());
 }
 
 Tensor ScatterND(OpContext& c) {
@@ -129,7 +139,8 @@ constexpr Operator kOperators[] = {
 }  // namespace
 
 Tensor GatherElements(Tensor data, Tensor indices, int axis) {
-  return data.Flatten().Gather(0, ElementPositions(data, indices, axis));
+  const auto [slices, positions] = ElementsAndPositions(data, indices, axis);
+  return slices.Gather(0, positions);
 }
 
 Family IndexingOperators() { return kOperators; }

@@ -113,18 +113,24 @@ class Resizer {
              (!s.roi_start || (s.roi_start.IsAll(0) && s.roi_end.IsAll(1)));
     });
 
-    Tensor y = mode_ == Mode::kNearest ? input : input.Real();
-    const bool has_planes = y.Type() == DType::kFloat32 && y.Rank() >= 2;
+    // An image with its channels last is resized as a view of one with planes.
+    const bool has_pixels = input.Rank() == 4 && stretches.size() == 2 &&
+                            stretches[0].axis * stretches[1].axis == 2 && mode_ != Mode::kNearest;
+    Tensor y = has_pixels ? input.MoveAxis(3, 1) : input;
+    const bool blends_bytes = mode_ != Mode::kNearest && y.Type() == DType::kUInt8;
+    if (mode_ != Mode::kNearest && !blends_bytes) y = y.Real();
+    const bool has_planes = (y.Type() == DType::kFloat32 || blends_bytes) && y.Rank() >= 2;
     std::optional<Taps> plane[2];
     for (const Stretch& stretch : stretches) {
-      const int from_end = y.Rank() - stretch.axis;
-      if (has_planes && from_end <= 2) {
-        plane[2 - from_end] = TapsFor(stretch);
+      const int axis = stretch.axis + (has_pixels ? 1 : 0);
+      if (has_planes && y.Rank() - axis <= 2) {
+        plane[axis + 2 - y.Rank()] = TapsFor(stretch);
       } else {
-        y = ResizeAxis(y, stretch.axis, TapsFor(stretch));
+        y = ResizeAxis(y, axis, TapsFor(stretch));
       }
     }
     if (plane[0] || plane[1]) y = ResizePlanes(y, plane[0], plane[1]);
+    if (has_pixels) y = y.MoveAxis(1, 3);
 
     for (const Stretch& stretch : stretches) {
       if (transform_ != Transform::kCropAndResize) break;
@@ -209,9 +215,11 @@ class Resizer {
 
   Tensor ResizeAxis(Tensor x, int axis, const Taps& taps) const {
     if (mode_ == Mode::kNearest) return x.Gather(axis, taps.indices.Flatten());
-    const Tensor samples = x.Gather(axis, taps.indices);
+    const Tensor samples = x.Gather(axis, taps.indices).Real();
     const Dims spread = Join(taps.weights.Shape(), Dims(x.Rank() - axis - 1, 1));
-    return (samples * taps.weights.Reshape(spread).Cast(x.Type())).Sum(axis + 1).Squeeze(axis + 1);
+    return (samples * taps.weights.Reshape(spread).Cast(samples.Type()))
+        .Sum(axis + 1)
+        .Squeeze(axis + 1);
   }
 
   Tensor ResizePlanes(Tensor x, std::optional<Taps> rows, std::optional<Taps> columns) const {

@@ -40,25 +40,41 @@ class PixelTable {
       : image_(ImageOf(x)),
         rows_(x.MoveAxis(1, -1).Reshape({x.Extent(0) * Product(image_), x.Extent(1)})) {}
 
-  /// Combines every choice of one tap for each axis. The result has the shape of `image_index` and
-  /// the taps broadcast together, and then an axis of channels.
+  /// Combines every choice of one tap for each axis. `image_index` and the taps have one rank. The
+  /// result has their broadcast shape, and then an axis of channels.
   Tensor Sample(Tensor image_index, const std::vector<AxisTaps>& taps,
-                ScalarOp combine = ScalarOp::kAdd) const {
-    std::vector<Tap> corners{{image_index, {}}};
+                op::ReduceKind kind = op::ReduceKind::kSum) const {
+    Emitter& make = rows_.Make();
+    Tap corners{image_index.Unsqueeze(0), make.Number(1, rows_.Type())};
+    corners.weight = corners.weight.WithRank(corners.index.Rank());
     for (size_t axis = 0; axis < taps.size(); ++axis) {
-      for (const Tap& corner : std::exchange(corners, {})) {
-        for (const Tap& tap : taps[axis]) {
-          corners.push_back({corner.index * image_[axis] + tap.index.Cast(DType::kInt64),
-                             corner.weight ? corner.weight * tap.weight : tap.weight});
-        }
+      const auto each = [&](Tensor Tap::*part) {
+        Tensors parts;
+        for (const Tap& tap : taps[axis]) parts.push_back(tap.*part);
+        return Stack(parts, 0);
+      };
+      corners = {corners.index.Unsqueeze(1) * image_[axis] + each(&Tap::index).Cast(DType::kInt64),
+                 corners.weight.Unsqueeze(1) * each(&Tap::weight)};
+      for (Tensor* part : {&corners.index, &corners.weight}) {
+        *part = part->Regroup(0, 2, {part->Count(0, 2)});
       }
     }
-    Tensor result;
-    for (const Tap& corner : corners) {
-      const Tensor term = rows_.Gather(0, corner.index) * corner.weight.Unsqueeze(-1);
-      result = result ? Apply(combine, {result, term}) : term;
+    if (kind != op::ReduceKind::kSum || rows_.Type() != DType::kFloat32) {
+      return (rows_.Gather(0, corners.index) * corners.weight.Unsqueeze(-1))
+          .Reduce(kind, {0})
+          .Squeeze(0);
     }
-    return result;
+    // The table is resampled as one tall image, which never stores a corner's channels.
+    const Dims shape = corners.index.Shape();
+    const Dims places(shape.begin() + 1, shape.end());
+    const auto list = [&](Tensor x) {
+      return x.Expand(shape).Reshape({shape[0], Product(places)}).Transpose({1, 0});
+    };
+    const Dim& channels = rows_.Extent(1);
+    const Tensors inputs{rows_.WithRank(4), list(corners.index.Cast(DType::kInt32)),
+                         list(corners.weight), make.Iota(channels, DType::kInt32).Unsqueeze(1),
+                         make.Full({channels, 1}, 1, DType::kFloat32)};
+    return make.Emit(op::Resample{}, inputs).Reshape(Join(places, {channels}));
   }
 
  private:
@@ -164,13 +180,25 @@ AxisTaps BinTaps(const Bins& bins, Tensor sample, const Dim& extent) {
   return ZeroOutside(taps, extent);
 }
 
-// Takes one sample of every bin at a time, which bounds the memory to that of a few outputs.
+// The taps of all samples of each bin, if they are as few as detectors ask for.
+std::optional<AxisTaps> AllBinTaps(const Bins& bins, const Dim& extent) {
+  constexpr int64_t kMaxSamples = 4;
+  if (!bins.most_samples.IsStatic() || bins.most_samples.Value() > kMaxSamples) return std::nullopt;
+  AxisTaps all;
+  for (int64_t i = 0; i < bins.most_samples.Value(); ++i) {
+    const AxisTaps taps = BinTaps(bins, bins.starts.Make().Number(i, bins.starts.Type()), extent);
+    all.insert(all.end(), taps.begin(), taps.end());
+  }
+  return all;
+}
+
+// Otherwise it takes one sample of every bin at a time, which bounds the memory.
 Tensor RoiAlign(OpContext& c) {
   const Tensor x = c.Input(0, 4).Real();
   const Tensor regions = c.Input(1, 2).Cast(x.Type());
   const Tensor images = c.make.Iota(x.Extent(0)).Gather(0, c.Input(2, 1)).Along(0, 3);
   const bool average = c.Choice("mode", {"avg", "max"}) == 0;
-  const ScalarOp combine = average ? ScalarOp::kAdd : ScalarOp::kMax;
+  const op::ReduceKind kind = average ? op::ReduceKind::kSum : op::ReduceKind::kMax;
   const Bins rows = ReadBins(c, regions, 1);
   const Bins columns = ReadBins(c, regions, 2);
   const PixelTable pixels(x);
@@ -179,16 +207,20 @@ Tensor RoiAlign(OpContext& c) {
     const Tensor row = (index / columns.most_samples).Cast(x.Type());
     const Tensor column = (index % columns.most_samples).Cast(x.Type());
     Tensor sample = pixels.Sample(
-        images, {BinTaps(rows, row, x.Extent(2)), BinTaps(columns, column, x.Extent(3))}, combine);
+        images, {BinTaps(rows, row, x.Extent(2)), BinTaps(columns, column, x.Extent(3))}, kind);
     if (!average) {
       sample = Where(((row < rows.samples) & (column < columns.samples)).Unsqueeze(-1), sample,
                      -kInfinity);
     }
-    return Iteration{{Apply(combine, {state[0], sample})}};
+    return Iteration{{average ? state[0] + sample : Maximum(state[0], sample)}};
   };
   const Dims shape{regions.Extent(0), rows.starts.Extent(1), columns.starts.Extent(2), x.Extent(1)};
-  const Tensor total = Repeat(c.make, rows.most_samples * columns.most_samples,
-                              {c.make.Full(shape, average ? 0 : -kInfinity, x.Type())}, 0, step)[0];
+  const auto down = average ? AllBinTaps(rows, x.Extent(2)) : std::nullopt;
+  const auto across = down ? AllBinTaps(columns, x.Extent(3)) : std::nullopt;
+  const Tensor total =
+      across ? pixels.Sample(images, {*down, *across})
+             : Repeat(c.make, rows.most_samples * columns.most_samples,
+                      {c.make.Full(shape, average ? 0 : -kInfinity, x.Type())}, 0, step)[0];
   const Tensor samples = (rows.samples * columns.samples).Unsqueeze(-1);
   const Tensor y = average ? total / Maximum(samples, 1) : Where(samples > 0, total, 0);
   return y.MoveAxis(-1, 1).Cast(c.Input(0).Type());

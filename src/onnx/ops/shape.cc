@@ -108,12 +108,14 @@ Tensor Tile(OpContext& c) {
   Check(std::ssize(repeats) == x.Rank(), "it needs one repeat count for each axis");
   Dims spaced, tiled, result;
   for (int axis = 0; axis < x.Rank(); ++axis) {
-    if (repeats[axis] != 1) {
+    if (repeats[axis] != 1 || x.Extent(axis) == 1) {
       spaced.emplace_back(1);
       tiled.push_back(repeats[axis]);
     }
-    spaced.push_back(x.Extent(axis));
-    tiled.push_back(x.Extent(axis));
+    if (x.Extent(axis) != 1) {
+      spaced.push_back(x.Extent(axis));
+      tiled.push_back(x.Extent(axis));
+    }
     result.push_back(repeats[axis] * x.Extent(axis));
   }
   return x.Reshape(spaced).Expand(tiled).Reshape(result);

@@ -10,13 +10,14 @@ namespace {
 
 constexpr size_t kOperands = 3;
 
-// A product with a constant matrix, which only the attention reads.
+// A product with a constant matrix of its own. Merging a shared one would copy it for each layer.
 bool IsProjection(const Rewriter& rewriter, const Node* node) {
   if (!OpAs<op::MatMul>(node) && !OpAs<op::BlockMatMul>(node)) return false;
   const auto is_fixed = [&](size_t input) {
     return node->Input(input) == kNoValue || rewriter.IsConstant(node->inputs[input]);
   };
-  return is_fixed(op::kWeights) && is_fixed(op::kBias) && is_fixed(op::kWeightZero) &&
+  return is_fixed(op::kWeights) && rewriter.Uses(node->inputs[op::kWeights]) == 1 &&
+         is_fixed(op::kBias) && is_fixed(op::kWeightZero) &&
          node->Input(op::kResidual) == kNoValue &&
          (node->op.Is<op::BlockMatMul>() || rewriter.Rank(node->inputs[op::kWeights]) == 2);
 }

@@ -18,6 +18,16 @@ Op CastOp(DType from, DType to) {
   return op::Elementwise{std::move(expr)};
 }
 
+// Whether the result is the greatest input under each window, of which there is always one.
+bool PicksMaxima(const op::Pool& pool) {
+  const op::Window& window = pool.window;
+  for (size_t axis = 0; axis < window.size.size(); ++axis) {
+    const int64_t padding = Max(window.pad_before[axis], window.pad_after[axis]).Highest();
+    if (padding >= window.size[axis] || window.dilations[axis] != 1) return false;
+  }
+  return pool.kind == op::PoolKind::kMax;
+}
+
 }  // namespace
 
 ValueId FuseDequantize(Rewriter& rewriter, const Node& node) {
@@ -84,14 +94,21 @@ ValueId RemoveRequantize(Rewriter& rewriter, const Node& node) {
 ValueId SelectBeforeDequantize(Rewriter& rewriter, const Node& node) {
   const auto* gather = node.op.As<op::Gather>();
   const auto* slice = node.op.As<op::Slice>();
-  if (gather == nullptr && slice == nullptr) return kNoValue;
+  const auto* pool = node.op.As<op::Pool>();
+  if (gather == nullptr && slice == nullptr && (pool == nullptr || !PicksMaxima(*pool))) {
+    return kNoValue;
+  }
   const std::optional<Dequantize> source = MatchDequantize(rewriter, node.inputs[0]);
   if (!source) return kNoValue;
+  const bool keeps_order =
+      source->zero.IsNumber() && source->scale.IsNumber() && source->scale.number > 0;
+  if (pool != nullptr && !keeps_order) return kNoValue;
 
   const Dims shape = rewriter.Shape(source->data);
   const auto select = [&](ValueId id) {
     Dims own = PadToRank(rewriter.Shape(id), shape.size());
     if (Product(own) == 1 && id != source->data) return rewriter.Reshape(id, {});
+    if (pool != nullptr) return rewriter.Add(node.op, {id});
     if (gather != nullptr && own[gather->axis] == shape[gather->axis]) {
       return rewriter.Add(node.op, {rewriter.Reshape(id, own), node.inputs[1]});
     }

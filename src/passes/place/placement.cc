@@ -239,6 +239,17 @@ class Placer {
     }
   }
 
+  // Whether it is a deferred Reshape of the spatial axes of a channels-last tensor, as around a
+  // convolution along one axis. The CPU's kernels take that layout at any rank.
+  bool RegroupsPixels(ValueId id, DLDevice device) const {
+    const Tensor& tensor = tensors_[id];
+    const Dims& from = graph_[tensor.source].type.shape;
+    const Dims& to = graph_[id].type.shape;
+    return IsHost(device) && tensor.deferred->op.Is<op::Reshape>() && from.size() > 2 &&
+           to.size() > 2 && from[0] == to[0] && from[1] == to[1] &&
+           FormatOn(tensor.source, device) == Format{.layout = Layout::kChannelsLast};
+  }
+
   // The format in which a reader on `device` finds the tensor.
   Format FormatOn(ValueId id, DLDevice device) const {
     const Tensor& tensor = tensors_[id];
@@ -246,9 +257,10 @@ class Placer {
       Format format = channels_last_[IsHost(device) ? 0 : 1];
       const Dims& shape = graph_[id].type.shape;
       const bool is_view = tensor.deferred->op.Is<op::Transpose>() && shape.size() == 4 &&
-                           graph_[id].type.dtype == DType::kFloat32 &&
+                           (graph_[id].type.dtype == DType::kFloat32 || IsHost(device)) &&
                            IsChannelsLast(shape, format);
-      if (!is_view) format = {};
+      if (!is_view)
+        format = RegroupsPixels(id, device) ? FormatOn(tensor.source, device) : Format{};
       format.half = FormatOn(tensor.source, device).half;
       return format;
     }
@@ -300,7 +312,9 @@ class Placer {
     const Dims shape = graph_[id].type.shape;
     if (FindSameBytes(id, device, format) != kNoValue) return;
     const bool source_is_half = FormatOn(tensor.source, device).half;
-    if (tensor.deferred->op.Is<op::Reshape>()) {
+    if (RegroupsPixels(id, device) && format == FormatOn(tensor.source, device)) {
+      EmitView(Get(tensor.source, device, format), id, format);
+    } else if (tensor.deferred->op.Is<op::Reshape>()) {
       const bool is_plain = Simplest(shape, format).layout == Layout::kPlain;
       EmitReshape(id, device, is_plain ? format.half : source_is_half);
     } else if (IsChannelsLast(shape, format) && !graph_.IsConstant(tensor.source)) {
@@ -384,7 +398,8 @@ class Placer {
   const Backend& target_;
   const Backend& host_;
   std::vector<Tensor> tensors_;
-  Format channels_last_[2];  // The latest such format that the host and the target chose, if any.
+  // The latest such format that the host and the target chose, if any.
+  Format channels_last_[2] = {{.layout = Layout::kChannelsLast}, {}};
   std::vector<ValueId> roots_;  // By view: the value that owns its memory.
 };
 

@@ -1,66 +1,28 @@
+// The steps of 64-bit numbers and of bool, which every other dtype can fall back on.
+
 #include <cmath>
-#include <cstring>
-#include <type_traits>
 
 #include "base/scalar.h"
-#include "cpu/elementwise/steps.h"
-#include "cpu/vector/scalar_math.h"
+#include "cpu/elementwise/blocks-inl.h"
 
-namespace tensorrt::cpu {
+HWY_BEFORE_NAMESPACE();
+namespace tensorrt::cpu::HWY_NAMESPACE {
 namespace {
 
-// A slot holds different types in turn, so elements are moved as bytes.
 template <typename T>
-T Read(const Source& source, int64_t row, int64_t column) {
-  T value;
-  const int64_t index = row * source.stride + column * source.step;
-  std::memcpy(&value, static_cast<const T*>(source.data) + index, sizeof value);
-  return value;
-}
-
-template <typename Function>
-void Map(const StepArguments& step, Function element) {
-  const StepArguments local = step;  // Which the stores cannot alias.
-  for (int64_t row = 0; row < local.rows; ++row) {
-    for (int64_t column = 0; column < local.columns; ++column) {
-      auto value = element(local.operands, row, column);
-      std::memcpy(static_cast<decltype(value)*>(local.out) + row * local.out_stride + column,
-                  &value, sizeof value);
-    }
-  }
-}
-
-/// The loops around a lambda without captures. Its result type is what is stored.
-template <typename T, typename Function>
-StepFunction Unary(Function) {
-  return [](const StepArguments& step) {
-    Map(step, [](const auto& in, int64_t row, int64_t column) {
-      return Function()(Read<T>(in[0], row, column));
-    });
-  };
-}
-
-template <typename T, typename Function>
-StepFunction Binary(Function) {
-  return [](const StepArguments& step) {
-    Map(step, [](const auto& in, int64_t row, int64_t column) {
-      return Function()(Read<T>(in[0], row, column), Read<T>(in[1], row, column));
-    });
-  };
+BlockFunction Select() {
+  const auto choose = [](uint8_t condition, T yes, T no) { return condition != 0 ? yes : no; };
+  return MapBlocks<decltype(choose), T, 3>;
 }
 
 template <typename T>
-void Select(const StepArguments& step) {
-  Map(step, [](const auto& in, int64_t row, int64_t column) {
-    const T yes = Read<T>(in[1], row, column);
-    const T no = Read<T>(in[2], row, column);
-    return Read<uint8_t>(in[0], row, column) != 0 ? yes : no;
+BlockFunction Truncation() {
+  return Unary<T>([](T x) {
+    return std::fabs(x) < 0x1p63 ? static_cast<int64_t>(x)
+           : x > 0               ? INT64_MAX
+           : x < 0               ? INT64_MIN
+                                 : 0;
   });
-}
-
-template <typename From, typename To>
-StepFunction Cast() {
-  return Unary<From>([](From x) { return static_cast<To>(x); });
 }
 
 uint64_t Power(uint64_t base, uint64_t exponent) {
@@ -78,19 +40,7 @@ int64_t SignedPower(int64_t base, int64_t exponent) {
 int64_t Negated(int64_t x) { return ScalarProduct<int64_t>(x, -1); }
 
 // clang-format off
-template <typename T>
-StepFunction OrderStep(ScalarOp op) {
-  switch (op) {
-    case ScalarOp::kMin:         return Binary<T>([](T a, T b) { return ScalarMin(a, b); });
-    case ScalarOp::kMax:         return Binary<T>([](T a, T b) { return ScalarMax(a, b); });
-    case ScalarOp::kEqual:       return Binary<T>([](T a, T b) { return a == b; });
-    case ScalarOp::kLess:        return Binary<T>([](T a, T b) { return a < b; });
-    case ScalarOp::kLessOrEqual: return Binary<T>([](T a, T b) { return a <= b; });
-    default:                     return nullptr;
-  }
-}
-
-StepFunction RealStep(ScalarOp op) {
+BlockFunction RealStep(ScalarOp op) {
   using T = double;
   switch (op) {
     case ScalarOp::kNeg:     return Unary<T>([](T x) { return -x; });
@@ -128,29 +78,23 @@ StepFunction RealStep(ScalarOp op) {
   }
 }
 
-StepFunction UnsignedStep(ScalarOp op) {
+BlockFunction UnsignedStep(ScalarOp op) {
   using T = uint64_t;
   switch (op) {
-    case ScalarOp::kNeg:        return Unary<T>([](T x) { return 0 - x; });
     case ScalarOp::kAbs:        return Cast<T, T>();
     case ScalarOp::kSign:       return Unary<T>([](T x) -> T { return x != 0; });
-    case ScalarOp::kNot:        return Unary<T>([](T x) { return ~x; });
-    case ScalarOp::kAdd:        return Binary<T>([](T a, T b) { return a + b; });
-    case ScalarOp::kSub:        return Binary<T>([](T a, T b) { return a - b; });
-    case ScalarOp::kMul:        return Binary<T>([](T a, T b) { return a * b; });
     case ScalarOp::kDiv:        return Binary<T>([](T a, T b) { return b == 0 ? 0 : a / b; });
     case ScalarOp::kRem:        return Binary<T>([](T a, T b) { return b == 0 ? 0 : a % b; });
     case ScalarOp::kPow:        return Binary<T>([](T a, T b) { return Power(a, b); });
-    case ScalarOp::kAnd:        return Binary<T>([](T a, T b) { return a & b; });
-    case ScalarOp::kOr:         return Binary<T>([](T a, T b) { return a | b; });
-    case ScalarOp::kXor:        return Binary<T>([](T a, T b) { return a ^ b; });
     case ScalarOp::kShiftLeft:  return Binary<T>([](T a, T b) { return b < 64 ? a << b : 0; });
     case ScalarOp::kShiftRight: return Binary<T>([](T a, T b) { return b < 64 ? a >> b : 0; });
-    default:                    return OrderStep<T>(op);
+    default:
+      const BlockFunction ordered = OrderStep<T>(op);
+      return ordered != nullptr ? ordered : BitStep<T>(op);
   }
 }
 
-StepFunction SignedStep(ScalarOp op) {
+BlockFunction SignedStep(ScalarOp op) {
   using T = int64_t;
   switch (op) {
     case ScalarOp::kAbs:  return Unary<T>([](T x) { return x < 0 ? Negated(x) : x; });
@@ -160,23 +104,24 @@ StepFunction SignedStep(ScalarOp op) {
     case ScalarOp::kDiv:
       return Binary<T>([](T a, T b) { return b == 0 ? 0 : b == -1 ? Negated(a) : a / b; });
     default:
-      const StepFunction ordered = OrderStep<T>(op);
+      const BlockFunction ordered = OrderStep<T>(op);
       return ordered != nullptr ? ordered : UnsignedStep(op);
   }
 }
 
-StepFunction LogicStep(ScalarOp op) {
+BlockFunction LogicStep(ScalarOp op) {
   using T = uint8_t;
   switch (op) {
     case ScalarOp::kNot: return Unary<T>([](T x) { return x == 0; });
     case ScalarOp::kAnd: return Binary<T>([](T a, T b) -> bool { return (a != 0) & (b != 0); });
     case ScalarOp::kOr:  return Binary<T>([](T a, T b) { return (a | b) != 0; });
     case ScalarOp::kXor: return Binary<T>([](T a, T b) { return (a != 0) != (b != 0); });
+    case ScalarOp::kEqual: return Binary<T>([](T a, T b) { return (a != 0) == (b != 0); });
     default:             return nullptr;
   }
 }
 
-StepFunction CastToInt64(DType from) {
+BlockFunction CastToInt64(DType from) {
   switch (from) {
     case DType::kInt8:    return Cast<int8_t, int64_t>();
     case DType::kInt16:   return Cast<int16_t, int64_t>();
@@ -185,18 +130,16 @@ StepFunction CastToInt64(DType from) {
     case DType::kUInt16:  return Cast<uint16_t, int64_t>();
     case DType::kUInt32:  return Cast<uint32_t, int64_t>();
     case DType::kBool:    return Unary<uint8_t>([](uint8_t x) -> int64_t { return x != 0; });
-    case DType::kFloat64:
-      return Unary<double>([](double x) { return LoadInteger(&x, DType::kFloat64, 0); });
+    case DType::kFloat32: return Truncation<float>();
+    case DType::kFloat64: return Truncation<double>();
     default:              return nullptr;
   }
 }
 // clang-format on
 
-}  // namespace
-
-StepFunction ScalarStep(ScalarOp op, DType dtype) {
+BlockFunction FindStep(ScalarOp op, DType dtype) {
   if (op == ScalarOp::kSelect) {
-    return VisitWidth(SizeOf(dtype), []<typename T>(T) { return &Select<T>; });
+    return VisitWidth(SizeOf(dtype), []<typename T>(T) { return Select<T>(); });
   }
   if (dtype == DType::kFloat64) return RealStep(op);
   if (dtype == DType::kInt64) return SignedStep(op);
@@ -204,7 +147,7 @@ StepFunction ScalarStep(ScalarOp op, DType dtype) {
   return dtype == DType::kBool ? LogicStep(op) : nullptr;
 }
 
-StepFunction ScalarCast(DType from, DType to) {
+BlockFunction FindCast(DType from, DType to) {
   using enum DType;
   if (from == to) return VisitWidth(SizeOf(to), []<typename T>(T) { return Cast<T, T>(); });
   if (to == kInt64) return CastToInt64(from);
@@ -213,6 +156,9 @@ StepFunction ScalarCast(DType from, DType to) {
   }
   if (from == kInt64 && to == kBool) return Cast<int64_t, bool>();
   if (from == kInt64 && to == kFloat64) return Cast<int64_t, double>();
+  if (from == kInt64 && to == kFloat32) {
+    return Unary<int64_t>([](int64_t x) { return static_cast<float>(static_cast<double>(x)); });
+  }
   if (from == kUInt64 && to == kFloat64) return Cast<uint64_t, double>();
   if (from == kFloat64 && to == kUInt64) {
     return Unary<double>([](double x) {
@@ -238,5 +184,14 @@ StepFunction ScalarCast(DType from, DType to) {
   }
   return nullptr;
 }
+
+}  // namespace
+}  // namespace tensorrt::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+namespace tensorrt::cpu {
+
+BlockFunction WideStep(ScalarOp op, DType dtype) { return HWY_NAMESPACE::FindStep(op, dtype); }
+BlockFunction WideCast(DType from, DType to) { return HWY_NAMESPACE::FindCast(from, to); }
 
 }  // namespace tensorrt::cpu
