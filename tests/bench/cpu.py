@@ -1,4 +1,4 @@
-"""Times CPU inference beside ONNX Runtime, MNN and OpenVINO, and prints Markdown tables.
+"""Times CPU inference beside ONNX Runtime, MNN, OpenVINO and LiteRT, and prints Markdown tables.
 
 Each contender is a process of its own, and they take short turns, so that a machine whose speed
 drifts treats all alike. A worker prints "reply" when it has started, and then reads one number per
@@ -24,7 +24,9 @@ HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
 OURS = "tensorrt"
 ORT = "onnxruntime"
-TITLES = {OURS: OURS, ORT: "ONNX Runtime", "MNN": "MNN", "openvino": "OpenVINO"}
+LITERT = "ai_edge_litert.interpreter"
+RIVALS = {"MNN": "MNN", "openvino": "OpenVINO", LITERT: "LiteRT"}
+TITLES = {OURS: OURS, ORT: "ONNX Runtime", **RIVALS}
 
 HEADLINE = ["resnet18", "resnet50", "mobilenet_v2", "minilm"]
 OTHERS = [
@@ -41,6 +43,7 @@ OTHERS = [
     "squeezenet1_1",
     "swin_t",
 ]
+QUANTISED = ["resnet18", "resnet50", "mobilenet_v2", "mobilenet_v3_large", "detector", "minilm"]
 TOKENS = 128
 SGEMM_SIZE = 2048
 PEAK_OPERATIONS = 2e9
@@ -60,7 +63,8 @@ def input_shapes(name: str) -> list[str]:
         return ["features=1x80x3000"]
     if name.startswith("sgemm"):
         return [f"{x}={SGEMM_SIZE}x{SGEMM_SIZE}" for x in "ab"]
-    return [f"image={10 if name.endswith('_batch10') else 1}x3x224x224"]
+    side = 640 if name.startswith("detector") else 224
+    return [f"image={10 if name.endswith('_batch10') else 1}x3x{side}x{side}"]
 
 
 @dataclass
@@ -110,7 +114,7 @@ class Worker:
 class Bench:
     def __init__(self, args: argparse.Namespace) -> None:
         self.args = args
-        self.rivals = [x for x in args.rivals if importlib.util.find_spec(x)]
+        self.rivals = [x for x in args.rivals if importlib.util.find_spec(x.partition(".")[0])]
 
     def chosen(self, names: list[str]) -> list[str]:
         return [x for x in names if not self.args.models or x in self.args.models]
@@ -144,15 +148,24 @@ class Bench:
             return [worker.result for worker in workers]
 
     def latency(self, names: list[str], rivals: list[str]) -> None:
-        print_header("Model", "Threads", *(TITLES[x] for x in [OURS, ORT, *rivals]), "Speed-up")
+        runtimes = [OURS, ORT, *rivals]
+        titles = [*(TITLES[x] for x in runtimes), "Speed-up", *["Over the best"] * bool(rivals)]
+        print_header("Model", "Threads", *titles)
         for threads in self.args.threads:
             ratios = []
             for name in names:
-                results = self.race(self.command(x, name, threads) for x in [OURS, ORT, *rivals])
-                ratios.append(results[1].ms / results[0].ms)
-                print_row(name, threads, *(f"{x.ms:.2f}" for x in results), times(ratios[-1]))
-            mean = times(statistics.geometric_mean(ratios))
-            print_row("**Geometric mean**", threads, *[""] * (2 + len(rivals)), f"**{mean}**")
+                # LiteRT's converter is made for images.
+                able = [x for x in runtimes if x != LITERT or "image" in input_shapes(name)[0]]
+                ms = [x.ms for x in self.race(self.command(x, name, threads) for x in able)]
+                ratios.append([ms[1] / ms[0], *[min(ms[1:]) / ms[0]] * bool(rivals)])
+                cells = dict.fromkeys(runtimes, "") | {
+                    x: f"{t:.2f}" for x, t in zip(able, ms, strict=True)
+                }
+                print_row(name, threads, *cells.values(), *map(times, ratios[-1]))
+            means = (times(statistics.geometric_mean(x)) for x in zip(*ratios, strict=True))
+            print_row(
+                "**Geometric mean**", threads, *[""] * len(runtimes), *(f"**{x}**" for x in means)
+            )
 
     def headline(self) -> None:
         if names := self.chosen(HEADLINE):
@@ -163,14 +176,8 @@ class Bench:
             self.latency(names, [])
 
     def quantised(self) -> None:
-        titles = [f"{OURS} fp32", f"{OURS} int8", f"{TITLES[ORT]} int8"]
-        print_header("Model", "Threads", *titles, "Over our fp32", f"Over {TITLES[ORT]}")
-        for threads in self.args.threads:
-            for name in self.chosen(["resnet50", "minilm"]):
-                entries = [(OURS, name), (OURS, f"{name}_int8"), (ORT, f"{name}_int8")]
-                ms = [x.ms for x in self.race(self.command(*e, threads) for e in entries)]
-                ratios = [times(ms[0] / ms[1]), times(ms[2] / ms[1])]
-                print_row(name, threads, *(f"{x:.2f}" for x in ms), *ratios)
+        if names := [f"{x}_int8" for x in self.chosen(QUANTISED)]:
+            self.latency(names, [x for x in self.rivals if x == "openvino"])
 
     def batch(self) -> None:
         print_header("Model", "Threads", "Batch 1", "Batch 10", "Cost")
@@ -237,7 +244,9 @@ def print_header(*titles: str) -> None:
 
 def describe_machine(rivals: list[str]) -> str:
     found = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    versions = [f"{TITLES[x]} {importlib.metadata.version(x)}" for x in [ORT, *rivals]]
+    versions = [
+        f"{TITLES[x]} {importlib.metadata.version(x.partition('.')[0])}" for x in [ORT, *rivals]
+    ]
     return f"{found[0] if found else 'Unknown processor'}; {', '.join(versions)}."
 
 
@@ -259,7 +268,7 @@ def main() -> None:
     add("--tables", nargs="+", choices=TABLES, default=list(TABLES))
     add("--models", nargs="+", metavar="NAME", help="any that tests/models/export.py knows")
     add("--threads", nargs="+", type=int, default=[1, 2], metavar="N")
-    add("--rivals", nargs="*", choices=["MNN", "openvino"], default=["MNN", "openvino"])
+    add("--rivals", nargs="*", choices=RIVALS, default=list(RIVALS))
     add("--seconds", type=float, default=0.5, help="of timing, for each contender in each row")
     args = parser.parse_args()
     if not args.worker.exists():

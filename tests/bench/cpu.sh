@@ -12,6 +12,12 @@ source "$(dirname "$0")/../../cmake/setup.sh"
   if [[ -z ${TENSORRT_PYTHON:-} ]]; then
     "$python" -m pip install --quiet --no-deps --requirement "$root/tests/bench/requirements.txt"
   fi
+  # LiteRT's converter pins packages of its own.
+  export TENSORRT_ONNX2TF=${TENSORRT_ONNX2TF:-$cache/onnx2tf/bin/onnx2tf}
+  if [[ ! -x $TENSORRT_ONNX2TF ]]; then
+    python3 -m venv "$cache/onnx2tf"
+    "$cache/onnx2tf/bin/pip" install --quiet onnx2tf==1.29.24
+  fi
 } >&2
 exec "$python" "$root/tests/bench/cpu.py" --worker "$build/bin/cpu_worker" \
   --model-dir "$cache/models" "$@"

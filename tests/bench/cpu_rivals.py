@@ -4,7 +4,11 @@ Usage: cpu_rivals.py RUNTIME THREADS MODEL [NAME=1x128 ...]
 """
 
 import importlib
+import os
+import shutil
+import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -87,7 +91,50 @@ def convert_for_mnn(path: Path) -> None:
         )
 
 
-LOADERS = {"onnxruntime": load_onnxruntime, "openvino": load_openvino, "MNN": load_mnn}
+def load_litert(litert: Any, path: Path, threads: int) -> Bind:
+    # It hands the graph to XNNPACK by default.
+    interpreter = litert.Interpreter(str(path.with_suffix(".tflite")), num_threads=threads)
+    interpreter.allocate_tensors()
+
+    def bind(_: Shapes) -> Run:
+        for x in interpreter.get_input_details():
+            interpreter.set_tensor(x["index"], make_input(x["shape"], True))
+        run: Run = interpreter.invoke
+        return run
+
+    return bind
+
+
+def convert_for_litert(path: Path) -> None:
+    """Images become channels-last, as LiteRT's own models have them."""
+    target = path.with_suffix(".tflite")
+    if target.exists():
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        # The converter would download sample images, which it needs only for its own checks.
+        samples = "calibration_image_sample_data_20x128x128x3_float32.npy"
+        np.save(Path(folder, samples), np.zeros((20, 128, 128, 3), np.float32))
+        command = [
+            os.environ["TENSORRT_ONNX2TF"],
+            "-i",
+            str(path.resolve()),
+            "-o",
+            ".",
+            "-nuo",
+            "-n",
+        ]
+        subprocess.run(command, cwd=folder, check=True, stdout=sys.stderr)
+        shutil.move(Path(folder, f"{path.stem}_float32.tflite"), target)
+
+
+LITERT = "ai_edge_litert.interpreter"
+LOADERS = {
+    "onnxruntime": load_onnxruntime,
+    "openvino": load_openvino,
+    "MNN": load_mnn,
+    LITERT: load_litert,
+}
+CONVERTERS = {"MNN": convert_for_mnn, LITERT: convert_for_litert}
 
 
 def milliseconds(run: Run) -> float:
@@ -108,8 +155,8 @@ def main() -> None:
     # OpenVINO's converter is not needed, and starts its telemetry when imported.
     sys.modules["openvino.tools.ovc"] = None  # type: ignore[assignment]
     module = importlib.import_module(runtime)
-    if runtime == "MNN":
-        convert_for_mnn(Path(model))
+    if runtime in CONVERTERS:
+        CONVERTERS[runtime](Path(model))
     reply()
     start = time.perf_counter()
     bind = LOADERS[runtime](module, Path(model), int(threads))

@@ -1,12 +1,16 @@
-"""Times camera frames against OpenCV, and trees and transforms against ONNX Runtime.
+"""Times camera frames against OpenCV, and trees, transforms and pipelines against ONNX Runtime.
 
-Everything runs on one thread, and takes turns. It prints a Markdown table.
+Usage: shipped_work.py MODEL_FOLDER. Everything runs on one thread, and takes turns. It prints a
+Markdown table.
 """
 
 import statistics
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import cv2
@@ -15,6 +19,7 @@ import onnx
 import onnxruntime
 import skl2onnx
 import tensor_runtime as rt
+from huggingface_hub import hf_hub_download
 from sklearn import ensemble
 
 Contest = tuple[str, Callable[[], object], Callable[[], object]]
@@ -77,6 +82,22 @@ def transforms() -> Iterator[Contest]:
         yield against_onnx_runtime(f"DFT, {rows} of {length:,} points", model, feed)
 
 
+def pipelines() -> Iterator[Contest]:
+    folder, detectors = Path(sys.argv[1]), ["ssdlite", "faster_rcnn"]
+    export = [sys.executable, str(Path(__file__).parents[1] / "models/export.py"), *detectors]
+    subprocess.run([*export, "--output-dir", str(folder)], check=True, stdout=sys.stderr)
+    for name in detectors:
+        image = RANDOM.standard_normal((1, 3, 320, 320), np.float32)
+        yield against_onnx_runtime(name, (folder / f"{name}.onnx").read_bytes(), {"image": image})
+    kokoro = Path(hf_hub_download("onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model.onnx"))
+    feed = {
+        "input_ids": RANDOM.integers(1, 150, (1, 50)),
+        "style": RANDOM.standard_normal((1, 256), np.float32) / 10,
+        "speed": np.ones(1, np.float32),
+    }
+    yield against_onnx_runtime("Kokoro, 50 phonemes", kokoro.read_bytes(), feed)
+
+
 def milliseconds(run: Callable[[], object]) -> float:
     run()
     start = time.perf_counter()
@@ -86,7 +107,7 @@ def milliseconds(run: Callable[[], object]) -> float:
 
 def main() -> None:
     print("| Work | Ours, ms | Peer, ms | Speed-up |\n|---|--:|--:|--:|")
-    for contests in (frames, trees, transforms):
+    for contests in (frames, trees, transforms, pipelines):
         for name, *runs in contests():
             turns = [[milliseconds(run) for run in runs] for _ in range(15)]
             ours, peer = map(statistics.median, zip(*turns, strict=True))

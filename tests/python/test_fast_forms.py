@@ -12,7 +12,9 @@ def kernels(executor):
 
 
 @pytest.mark.parametrize("widen", ["Expand(i, shape)", "Tile(i, repeats)"])
-@pytest.mark.parametrize("use", ["GatherElements<axis=1>(x, e)", "ScatterElements<axis=1>(x, e, u)"])
+@pytest.mark.parametrize(
+    "use", ["GatherElements<axis=1>(x, e)", "ScatterElements<axis=1>(x, e, u)"]
+)
 @pytest.mark.parametrize("width", [4, 3])
 def test_indices_that_repeat_along_rows(device, widen, use, width):
     model = model_of(
@@ -33,7 +35,9 @@ def test_regions_with_any_number_of_samples(device, ratio):
             y = RoiAlign<{attributes}>(x, r, i) }}"""
     )
     regions = np.float32([[1, 2, 9, 11], [-5, -5, 3, 3], [10, 8, 30, 30], [4, 4, 4.5, 4.5]])
-    feeds = [{"x": normal(2, 19, 7, 9), "r": regions[:n], "i": ints(1, 0, 0, 1)[:n]} for n in (4, 1)]
+    feeds = [
+        {"x": normal(2, 19, 7, 9), "r": regions[:n], "i": ints(1, 0, 0, 1)[:n]} for n in (4, 1)
+    ]
     assert_agree(model, *feeds, device=device)
 
 
@@ -95,5 +99,7 @@ def test_layers_that_share_their_projections_hold_them_once():
     weights = {name: normal(512, 512, seed=ord(name)) / 24 for name in "abc"}
     model = model_of(f"(float[1,5,512] x0) => (float[] x4) {{ {layers} }}", **weights)
     executor, feed = ours(model), {"x0": normal(1, 5, 512)}
-    np.testing.assert_allclose(executor.run(feed)[0].numpy(), theirs(model).run(None, feed)[0], atol=1e-4)
+    np.testing.assert_allclose(
+        executor.run(feed)[0].numpy(), theirs(model).run(None, feed)[0], atol=1e-4
+    )
     assert executor.memory().weight_bytes < 1.1 * sum(w.nbytes for w in weights.values())
