@@ -365,7 +365,8 @@ std::vector<NDArray> RunReference(const Call& call, std::span<const NDArray> inp
     io.out.push_back({true, output.type.dtype, output.Shape(),
                       std::vector<Scalar>(ElementCount(output.Shape()))});
   }
-  if (!reference::ComputeAny(call.op, io)) return RunDecomposed(call, inputs);
+  if (op::HasByteImage(call) || !reference::ComputeAny(call.op, io))
+    return RunDecomposed(call, inputs);
   std::vector<NDArray> outputs;
   for (const reference::Tensor& output : io.out) {
     outputs.push_back(HostArray(output.shape, output.dtype));

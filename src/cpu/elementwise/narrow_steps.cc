@@ -148,7 +148,7 @@ void Power(const void* bases, const void* exponents, const void*, void* out, int
     }
     for (int64_t i = first; i < first + kBlock; ++i) {
       const bool is_usual = x[i] >= FLT_MIN && x[i] <= FLT_MAX && std::isfinite(y[i]);
-      if (HWY_UNLIKELY(!is_usual)) to[i] = std::pow(x[i], y[i]);
+      if (HWY_UNLIKELY(!is_usual)) to[i] = static_cast<float>(std::pow(double{x[i]}, double{y[i]}));
     }
   }
 }

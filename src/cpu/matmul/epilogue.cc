@@ -40,8 +40,10 @@ void Epilogue::Finish(float* sums, int64_t stride, Rescaling corrections, int64_
   job.columns = block.columns;
   job.sums = sums;
   job.sum_stride = stride;
-  job.has_one_scale = scale_count == 1;
+  static constexpr float kUnscaled = 1;
+  job.has_one_scale = scale_count <= 1;
   job.scales = Advance(InputOf<float>(arguments, op::kScale), scale_count > 1 ? block.channel : 0);
+  if (job.scales == nullptr && (result_ != DType::kInt32 || activation_)) job.scales = &kUnscaled;
   job.bias = Advance(InputOf<float>(arguments, op::kBias), block.channel);
   job.residual = Advance(InputOf<float>(arguments, op::kResidual), block.offset);
   job.residual_stride = block.stride;
