@@ -111,8 +111,8 @@ void BindExecutors(nb::module_& module) {
   nb::class_<Executor>(module, "Executor")
       .def_static(
           "create",
-          [](const Model& model, const ExecutorOptions& options) {
-            return Executor(model, options);
+          [](Model& model, const ExecutorOptions& options, bool takes_model) {
+            return takes_model ? Executor(std::move(model), options) : Executor(model, options);
           },
           Unlocked())
       .def("clone", &Executor::Clone, Unlocked())

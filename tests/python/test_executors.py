@@ -42,6 +42,14 @@ def test_digits_match_onnx_runtime(device, kind):
     assert {timing.node for timing in executor.profile()} <= {n.name for n in executor.placement()}
 
 
+def test_an_executor_opens_a_path_and_leaves_a_model_usable():
+    model = rt.Model.load(DIGITS)
+    feed = {"image": np.eye(8, dtype=np.float32)[None, None]}
+    wanted = rt.Executor(model).run(feed)[0].numpy()
+    for source in (DIGITS, str(DIGITS), model):
+        np.testing.assert_array_equal(rt.Executor(source).run(feed)[0].numpy(), wanted)
+
+
 def test_held_outputs_survive_later_runs(device, onnx_bytes):
     executor = rt.Executor(rt.Model.load(onnx_bytes(DYNAMIC)), device)
     assert executor.inputs == (rt.TensorInfo("x", "float32", ("n",)),)
@@ -258,7 +266,7 @@ threading.Event().wait(0.05)
         (lambda m: rt.Model.load(3), TypeError, "int"),
         (lambda m: rt.Model.load(DIGITS, limits={"nodes": 1}), ValueError, "max_nodes"),
         (lambda m: m.save_plan(DIGITS / "plan"), OSError, "plan"),
-        (lambda m: rt.Executor(DIGITS), TypeError, "Model.load"),
+        (lambda m: rt.Executor(3), TypeError, "a Model or a path"),
         (lambda m: rt.Executor(m, storage="image"), ValueError, r"auto\|buffer\|texture"),
         (lambda m: rt.Executor(m, threads=-1), ValueError, "threads"),
         (lambda m: rt.Executor(m, precision="fp16"), NotImplementedError, "fp16"),

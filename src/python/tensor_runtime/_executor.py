@@ -37,7 +37,7 @@ class Executor:
 
     def __init__(
         self,
-        model: Model,
+        model: Model | Path,
         device: str = "cpu",
         *,
         state: Iterable[tuple[str, str] | tuple[str, str, int]] = (),
@@ -46,14 +46,18 @@ class Executor:
     ) -> None:
         """Chooses kernels, packs weights, compiles programs and plans memory.
 
+        model: a Model, or a file to load. With a file, each weight is freed once it is packed.
         device: "cpu", "opencl", "opencl:N", "webgpu" or "webgpu:N".
         state: each (output, input), or (output, input, capacity) if it grows. The executor keeps
             that output and feeds it to that input, and both leave its lists.
         progress: called with (stage, done, total). Returning False cancels.
         options: any of the library's executor options, such as threads=2 or precision="fp16".
         """
+        is_file = isinstance(model, str | os.PathLike)
+        if not (is_file or isinstance(model, Model)):
+            raise TypeError(f"an Executor takes a Model or a path, not a {type(model).__name__}")
         if not isinstance(model, Model):
-            raise TypeError(f"an Executor takes the result of Model.load, not {model!r}")
+            model = Model.load(model)
         self._options = _native.ExecutorOptions(progress)
         set_options(self._options, {"device": to_device(device), **options})
         for pair in state:
@@ -63,7 +67,7 @@ class Executor:
             self._options.add_state(pair[0], pair[1], capacity)
         # The native executor only borrows these.
         self._callbacks = (progress, model._call and model._call["kernels"])
-        self._adopt(_native.Executor.create(model._model, self._options))
+        self._adopt(_native.Executor.create(model._model, self._options, is_file))
         self._inputs = to_infos(self._native.inputs())
         self._outputs = to_infos(self._native.outputs())
         self._input_indices = {info.name: index for index, info in enumerate(self._inputs)}
