@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "base/arithmetic.h"
-#include "cpu/movement/shuffles.h"
+#include "cpu/movement/spaced_copy.h"
 
 namespace tensorrt::cpu {
 namespace {

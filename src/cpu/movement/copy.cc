@@ -7,7 +7,7 @@
 
 #include "cpu/launches.h"
 #include "cpu/loops.h"
-#include "cpu/movement/shuffles.h"
+#include "cpu/movement/spaced_copy.h"
 #include "cpu/vector/microkernels.h"
 #include "cpu/vector/scalar_math.h"
 
@@ -81,8 +81,10 @@ class StridedCopy {
       const bool is_narrow =
           loops_.Rows() <= 3 || (loops_.Columns() <= 3 && loops_.RowStride(0) != loops_.Columns());
       if (size_ == 4 && !is_narrow) copy_ = MicrokernelsFor(target).transpose;
-      const CopyFunction narrow = NarrowTransposer(size_);
-      if (narrow != nullptr && std::min(loops_.Rows(), loops_.Columns()) >= 16) copy_ = narrow;
+      if (size_ == 1 && std::min(loops_.Rows(), loops_.Columns()) >= 16) {
+        loops_.SetTile(64, 256);
+        copy_ = MicrokernelsFor(target).transpose_bytes;
+      }
     }
     const CopyFunction spaced = SpacedCopier(size_, loops_.ColumnStride(1));
     if (spaced != nullptr && loops_.Columns() > 16) copy_ = spaced;
