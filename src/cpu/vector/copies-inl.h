@@ -14,9 +14,8 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace tensorrt::cpu::HWY_NAMESPACE {
-namespace {
 
-void CopyRows(const CopyBlock& arguments) {
+inline void CopyRows(const CopyBlock& arguments) {
   const CopyBlock block = arguments;
   for (int64_t row = 0; row < block.rows; ++row) {
     const float* from = static_cast<const float*>(block.from) + row * block.from_row_stride;
@@ -62,7 +61,7 @@ HWY_INLINE int64_t Interleave(const float* from, int64_t stride, int64_t length,
   return i;
 }
 
-void Transpose(const CopyBlock& arguments) {
+inline void Transpose(const CopyBlock& arguments) {
   const CopyBlock block = arguments;
   // Colour images and channel shuffles would use only a few rows of each square.
   int64_t first_row = 0;
@@ -131,7 +130,7 @@ HWY_INLINE bool TransposeBytesWith(Tag d, const CopyBlock block) {
   return true;
 }
 
-void TransposeBytes(const CopyBlock& block) {
+inline void TransposeBytes(const CopyBlock& block) {
   if (HWY_TARGET == HWY_AVX3 && TransposeBytesWith(hn::CappedTag<uint8_t, 32>(), block)) return;
   if (TransposeBytesWith(hn::Full128<uint8_t>(), block)) return;
   for (int64_t row = 0; row < block.rows; ++row) {
@@ -142,7 +141,6 @@ void TransposeBytes(const CopyBlock& block) {
   }
 }
 
-}  // namespace
 }  // namespace tensorrt::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

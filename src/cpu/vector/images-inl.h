@@ -14,7 +14,6 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace tensorrt::cpu::HWY_NAMESPACE {
-namespace {
 
 // `kTaps` is the table's, or 0 for any number.
 template <int kTaps>
@@ -34,7 +33,7 @@ HWY_INLINE void BlendWith(const float* from, BlendTable table, int64_t length, f
   }
 }
 
-void Blend(const float* from, const BlendTable& table, int64_t length, float* to) {
+inline void Blend(const float* from, const BlendTable& table, int64_t length, float* to) {
   if (table.taps == 2 && length <= 4 && table.outputs > 4) {
     // Each pixel of a colour image spills into the next. The last few have no room to.
     const hn::Full128<float> d;
@@ -63,7 +62,7 @@ HWY_INLINE Floats Pick(const float* from, const int32_t* offsets) {
   return GatherIndex(FloatTag(), from, LoadU(d, offsets));
 }
 
-void BlendPoints(const float* from, const BlendTable& arguments, float* to) {
+inline void BlendPoints(const float* from, const BlendTable& arguments, float* to) {
   const BlendTable table = arguments;
   const int64_t end = table.taps * table.outputs;
   int64_t i = 0;
@@ -82,7 +81,7 @@ void BlendPoints(const float* from, const BlendTable& arguments, float* to) {
   }
 }
 
-void BlendPixels(const PixelRow& row) {
+inline void BlendPixels(const PixelRow& row) {
   const op::PixelRecipe& recipe = *row.recipe;
   const op::UnpackPixels& unpack = *row.unpack;
   const auto component = [](Ints shifted) HWY_ATTR {
@@ -124,7 +123,8 @@ void BlendPixels(const PixelRow& row) {
   }
 }
 
-bool OverlapsAny(const Box& box, const float* others, int64_t stride, int64_t count, float limit) {
+inline bool OverlapsAny(const Box& box, const float* others, int64_t stride, int64_t count,
+                        float limit) {
   const auto [top, left, bottom, right, area] = box;
   for (int64_t i = 0; i < count; i += kLanes) {
     // Past the end they are points, which overlap nothing.
@@ -140,7 +140,6 @@ bool OverlapsAny(const Box& box, const float* others, int64_t stride, int64_t co
   return false;
 }
 
-}  // namespace
 }  // namespace tensorrt::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
