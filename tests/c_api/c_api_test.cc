@@ -133,6 +133,9 @@ TEST_P(CApiExecutor, RunsAndClones) {
 
 TEST_P(CApiExecutor, BindsViewsAndKeepsThemAlive) {
   if (GetTarget().IsWebGpu()) GTEST_SKIP() << "WebGPU has no native pointers";
+#ifndef TENSORRT_USE_OPENCL_ENABLE_HOST_PTR
+  if (Device().device_type == kDLOpenCL) GTEST_SKIP() << "built without host pointers";
+#endif
   CArray whole, input, output;
   Fill(whole, {0, 0, 0, 0, 4, 5, 6, 7}, Device());
   EXPECT_OK(tensorrt_array_view(whole, kFour, 1, kFloat, 16, input.Out()));
