@@ -1,5 +1,7 @@
 #include "cli/timed_run.h"
 
+#include <tensorrt/library_info.h>
+
 #include <algorithm>
 
 #include "cli/inputs.h"
@@ -8,10 +10,12 @@ namespace tensorrt::cli {
 
 TimedRun::TimedRun(Executor& executor, std::vector<NDArray> inputs, Transfer transfer)
     : executor_(executor), inputs_(std::move(inputs)), transfer_(transfer) {
-  // The host cannot see WebGPU's memory, so an app copies.
-  if (transfer == Transfer::kZeroCopy && executor.Device().device_type == kDLWebGPU) {
-    transfer_ = Transfer::kCopy;
-  }
+  // Where the host cannot see the device's memory, an app copies.
+  const DLDeviceType type = executor.Device().device_type;
+  const bool is_hidden =
+      type == kDLWebGPU ||
+      (type == kDLOpenCL && GetLibraryInfo().at("USE_OPENCL_ENABLE_HOST_PTR") == "OFF");
+  if (transfer == Transfer::kZeroCopy && is_hidden) transfer_ = Transfer::kCopy;
   for (int i = 0; transfer_ != Transfer::kCopy && i < std::ssize(inputs_); ++i) {
     if (!inputs_[i].Defined()) continue;
     const NDArray array = DeviceArrayLike(inputs_[i]);

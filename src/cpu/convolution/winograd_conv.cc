@@ -253,8 +253,7 @@ class WinogradConvLaunch final : public ProductLaunch {
     for (int64_t i = 0; i < lines.height; ++i, line.offset += line_stride) {
       float* sums = lines.out + i * lines.line_stride;
       if (IsByte(dtype_)) {
-        plan_.epilogue.Finish(sums, lines.pixel_stride, {},
-                              scale_count_, line, arguments);
+        plan_.epilogue.Finish(sums, lines.pixel_stride, {}, scale_count_, line, arguments);
       } else {
         plan_.epilogue.Activate(sums, lines.pixel_stride, line, arguments);
       }
