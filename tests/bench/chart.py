@@ -16,12 +16,12 @@ MODELS = {
     "mobilenet_v2": "MobileNetV2",
     "minilm": "MiniLM-L6",
 }
-COLOURS = ["#0b6bcb", "#59636e", "#98a1ab", "#cdd3d9"]
+COLOURS = ["#0b6bcb", "#59636e", "#7d8791", "#a5adb6", "#cdd3d9"]
 PANEL_WIDTH = 440
 LABEL_WIDTH = 100
 LONGEST_BAR = 270
 BAR_HEIGHT = 14
-GROUP_HEIGHT = 74
+GROUP_HEIGHT = 88
 TOP = 68
 
 Row = dict[str, str]
@@ -42,9 +42,9 @@ def read_table(page: str, heading: str) -> list[Row]:
 
 
 def cpu_panel() -> Panel:
-    runtimes = ["tensorrt", "ONNX Runtime", "MNN", "OpenVINO"]
+    runtimes = ["tensorrt", "ONNX Runtime", "MNN", "OpenVINO", "LiteRT"]
     times = {
-        MODELS[row["Model"]]: [row[runtime] for runtime in runtimes]
+        MODELS[row["Model"]]: [row[runtime] for runtime in runtimes if row[runtime]]
         for row in read_table("performance/cpu.md", "Latency, in milliseconds")
         if row["Model"] in MODELS and row["Threads"] == "1"
     }

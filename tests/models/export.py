@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import networks
+import image_networks
 import numpy as np
 import torch
 
@@ -162,8 +162,8 @@ RECIPES: dict[str, Callable[[Settings], Recipe]] = {
     ),
     "minilm": minilm,
     "bert": lambda settings: text_encoder("google-bert/bert-base-uncased", settings),
-    "unet": lambda settings: classifier(networks.UNet(), settings, True, 512),
-    "detector": lambda settings: classifier(networks.Detector(), settings, False, 640),
+    "unet": lambda settings: classifier(image_networks.UNet(), settings, True, 512),
+    "detector": lambda settings: classifier(image_networks.Detector(), settings, False, 640),
     "vit": vit,
     "whisper_encoder": whisper_encoder,
     "distilgpt2": distilgpt2,
