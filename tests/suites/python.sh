@@ -11,9 +11,8 @@ snapshot=(git --git-dir "$work/source/.git" --work-tree "$root")
 "${snapshot[@]}" add --all
 "${snapshot[@]}" -c user.name=tests -c user.email=tests@localhost commit --quiet --message Snapshot
 
-# With the compiler, the flags and the relative paths of build/, ccache has the library's objects.
+# With the same compiler and relative paths in each run, ccache keeps the library's objects.
 setting() { sed -n "s/^$1:[A-Z]*=//p" "$build/CMakeCache.txt"; }
-build_targets tensorrt_static
 export TMPDIR=$work CCACHE_BASEDIR=$work SKBUILD_BUILD_DIR=build
 CMAKE_BUILD_PARALLEL_LEVEL=$(nproc)
 export CMAKE_CXX_COMPILER_LAUNCHER=ccache CMAKE_BUILD_PARALLEL_LEVEL

@@ -16,6 +16,8 @@ namespace {
 
 /// What one vector of columns does to its sums.
 struct Columns {
+  HWY_INLINE Columns() {}  // GCC would not compile an implicit one for the target.
+
   Ints offsets, zeros;
   Floats scales, bias;
 };
@@ -31,9 +33,12 @@ HWY_INLINE Columns ColumnsAt(const Rescaling& job, int64_t column) {
   const Floats scales = job.scales == nullptr ? Splat(0)
                         : job.has_one_scale   ? Splat(*job.scales)
                                               : LoadUpTo(job.scales + column, left);
-  return {Mul(LoadIntsOrZero(job.column_sums, column, left), Set(IntTag(), job.data_zero)),
-          LoadIntsOrZero(job.column_zeros, column, left), Mul(scales, inverse),
-          job.bias != nullptr ? Mul(LoadUpTo(job.bias + column, left), inverse) : Splat(0)};
+  Columns terms;
+  terms.offsets = Mul(LoadIntsOrZero(job.column_sums, column, left), Set(IntTag(), job.data_zero));
+  terms.zeros = LoadIntsOrZero(job.column_zeros, column, left);
+  terms.scales = Mul(scales, inverse);
+  terms.bias = job.bias != nullptr ? Mul(LoadUpTo(job.bias + column, left), inverse) : Splat(0);
+  return terms;
 }
 
 /// An even zero point is added as the value is rounded. An odd one would turn ties the other way.
