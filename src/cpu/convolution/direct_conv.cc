@@ -139,14 +139,17 @@ class DirectConvLaunch final : public ProductLaunch {
           const int64_t source_line = geometry_.InputLine(
               {at.image, geometry_.z.Source(at.z, dz), geometry_.y.Source(at.y, dy)});
           for (int64_t dx = 0; dx < x.size; ++dx, entries += count) {
+            if (source_line < 0) {
+              std::fill_n(entries, run, zeros);
+              continue;
+            }
             // Only the ends of a run can lie in the padding.
-            int64_t begin = source_line < 0 ? run : 0;
+            int64_t begin = 0;
             int64_t end = run;
             while (begin < end && !x.Contains(x.Source(start + begin, dx)))
               entries[begin++] = zeros;
             while (begin < end && !x.Contains(x.Source(start + end - 1, dx)))
               entries[--end] = zeros;
-            if (source_line < 0) std::fill_n(entries, run, zeros);
             int64_t at_byte = (source_line * x.input + x.Source(start + begin, dx)) * pixel_bytes;
 #pragma GCC unroll 4
             for (int64_t i = begin; i < end; ++i, at_byte += x.stride * pixel_bytes) {
