@@ -29,6 +29,7 @@ constexpr bool IsFloat(DType dtype) { return dtype <= DType::kBFloat16; }
 constexpr bool IsSigned(DType dtype) { return dtype >= DType::kInt8 && dtype <= DType::kInt64; }
 constexpr bool IsUnsigned(DType dtype) { return dtype >= DType::kUInt8 && dtype <= DType::kUInt64; }
 constexpr bool IsInteger(DType dtype) { return IsSigned(dtype) || IsUnsigned(dtype); }
+constexpr bool IsByte(DType dtype) { return dtype == DType::kInt8 || dtype == DType::kUInt8; }
 
 int64_t SizeOf(DType dtype);
 std::string_view NameOf(DType dtype);

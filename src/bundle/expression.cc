@@ -83,8 +83,8 @@ constexpr Language kC{ValueTypeName, Helper, Pattern};
 
 }  // namespace
 
-Expr Extract(const Expr& expr, int32_t result, int32_t input) {
-  const auto arity = [&](int32_t i) { return i == input ? 0 : ArityOf(expr.terms[i].op); };
+Expr Extract(const Expr& expr, int32_t result) {
+  const auto arity = [&](int32_t i) { return ArityOf(expr.terms[i].op); };
   std::vector<bool> is_needed(result + 1);
   is_needed[result] = true;
   for (int32_t i = result; i >= 0; --i) {
@@ -94,7 +94,7 @@ Expr Extract(const Expr& expr, int32_t result, int32_t input) {
   std::vector<int32_t> places(result + 1);
   for (int32_t i = 0; i <= result; ++i) {
     if (!is_needed[i]) continue;
-    Term term = i == input ? Term{ScalarOp::kInput, expr.terms[i].dtype} : expr.terms[i];
+    Term term = expr.terms[i];
     for (int k = 0; k < arity(i); ++k) term.args[k] = places[term.args[k]];
     places[i] = static_cast<int32_t>(kept.terms.size());
     kept.terms.push_back(term);

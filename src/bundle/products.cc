@@ -5,7 +5,6 @@
 #include "base/error.h"
 #include "bundle/kernels.h"
 #include "device/host_array.h"
-#include "passes/simplify/constant_folder.h"
 
 namespace tensorrt::bundle {
 namespace {
@@ -106,10 +105,10 @@ void SetArithmetic(std::string_view channel, KernelWriter& w) {
   const DType data = w.call.inputs[kData].type.dtype;
   // Unsigned, so that sums of wide integers wrap around.
   const char* wide = SizeOf(data) == 4 ? "uint32_t" : "uint64_t";
-  const std::string sum(IsFloat(data) ? ValueTypeName(data) : IsEightBit(data) ? "int32_t" : wide);
+  const std::string sum(IsFloat(data) ? ValueTypeName(data) : IsByte(data) ? "int32_t" : wide);
   w.Set("Data", std::string(StoredTypeName(data)));
   w.Set("Weight", std::string(StoredTypeName(w.call.inputs[kWeights].type.dtype)));
-  w.Set("Factor", IsEightBit(data) ? "int16_t" : sum);
+  w.Set("Factor", IsByte(data) ? "int16_t" : sum);
   w.Set("Sum", sum);
   w.Set("data_zero", w.Element(kDataZero, "data_zero", "0", "0"));
   w.Set("weight_zero", w.Element(kWeightZero, "weight_zero", channel, "0"));

@@ -4,7 +4,6 @@
 
 #include "bundle/expression.h"
 #include "bundle/schedule.h"
-#include "passes/simplify/constant_folder.h"
 
 namespace tensorrt::bundle {
 namespace {
@@ -24,20 +23,12 @@ Expr* LastExpression(Step& step) {
 
 // What makes an 8-bit number, and a function of only that number, which together are `expr`.
 std::optional<std::pair<Expr, Expr>> SplitAtEightBits(const Expr& expr) {
-  const auto last = static_cast<int32_t>(expr.terms.size()) - 1;
-  int32_t cut = last - 1;
-  while (cut >= 0 && !IsEightBit(expr.terms[cut].dtype)) --cut;
+  auto cut = static_cast<int32_t>(expr.terms.size()) - 2;
+  while (cut >= 0 && !IsByte(expr.terms[cut].dtype)) --cut;
   if (cut < 0) return std::nullopt;
-  std::vector<bool> bypasses(expr.terms.size());
-  for (int32_t i = 0; i <= last; ++i) {
-    const Term& term = expr.terms[i];
-    const auto args = std::span(term.args).first(ArityOf(term.op));
-    bypasses[i] = i != cut && (term.op == ScalarOp::kInput ||
-                               std::any_of(args.begin(), args.end(),
-                                           [&](int32_t arg) { return bypasses[arg]; }));
-  }
-  if (bypasses[last]) return std::nullopt;
-  return std::pair(Extract(expr, cut), Extract(expr, last, cut));
+  const Expr rest = expr.After(cut);
+  if (rest.Empty()) return std::nullopt;
+  return std::pair(Extract(expr, cut), Extract(rest, static_cast<int32_t>(rest.terms.size()) - 1));
 }
 
 class Narrower {
@@ -90,7 +81,7 @@ class Narrower {
     const std::vector<Step*>& readers = readers_[writer.outputs[0]];
     if (readers.size() != 1 || readers[0] == nullptr || !IsUnary(*readers[0])) return;
     const Expr& expr = *LastExpression(*readers[0]);
-    if (!IsEightBit(expr.ResultType())) return;
+    if (!IsByte(expr.ResultType())) return;
     writer.store = expr;
     writer.outputs = std::exchange(readers[0]->outputs, {});
   }

@@ -193,6 +193,24 @@ int32_t Expr::Inline(const Expr& other, std::span<const int32_t> inputs) {
   return moved.back();
 }
 
+Expr Expr::After(int32_t first) const {
+  constexpr int32_t kLost = -1;
+  Expr rest;
+  std::vector<int32_t> moved;
+  for (Term term : terms) {
+    bool is_lost = term.op == ScalarOp::kInput;
+    for (int i = 0; i < ArityOf(term.op); ++i) {
+      term.args[i] = moved[term.args[i]];
+      is_lost = is_lost || term.args[i] == kLost;
+    }
+    const bool is_first = std::ssize(moved) == first;
+    moved.push_back(is_lost && !is_first ? kLost : static_cast<int32_t>(rest.terms.size()));
+    if (moved.back() == kLost) continue;
+    rest.terms.push_back(is_first ? Term{ScalarOp::kInput, term.dtype} : term);
+  }
+  return moved.back() == kLost ? Expr{} : rest;
+}
+
 void Expr::Check(std::span<const DType> inputs) const {
   if (Empty()) Fail(ErrorCode::kInvalidArgument, "the expression is empty");
   for (size_t i = 0; i < terms.size(); ++i) {

@@ -104,6 +104,9 @@ struct Expr {
   /// Appends `other`, with term `inputs[i]` in place of its input i.
   int32_t Inline(const Expr& other, std::span<const int32_t> inputs);
 
+  /// The same result as a function of term `first`. Empty if it needs an input in other ways.
+  Expr After(int32_t first) const;
+
   bool Empty() const { return terms.empty(); }
   DType ResultType() const { return terms.back().dtype; }
 

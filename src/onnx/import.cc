@@ -275,9 +275,9 @@ Graph Import(const Source& source, const LoadOptions& options, const Backend& fo
     } catch (const NamedExtents::Tied&) {
       continue;
     } catch (const Error& error) {
-      const bool is_too_long =
-          std::string_view(error.what()).find("symbolic dimension has") != std::string_view::npos;
-      if (named.TieAll() || (is_too_long && !std::exchange(shortens, true))) continue;
+      // One of the limits is on the length of a dimension's formula.
+      const bool passed_limit = error.Code() == ErrorCode::kLimitExceeded;
+      if (named.TieAll() || (passed_limit && !std::exchange(shortens, true))) continue;
       if (error.Code() != ErrorCode::kUnsupported) throw;
       Fail(error.Code(), "{}{}", error.what(), unknown_attributes);
     }

@@ -2,7 +2,6 @@
 // AVX2's serve AVX-512 too, and SSE4 does without.
 
 #include <algorithm>
-#include <cfloat>
 #include <cmath>
 #include <numbers>
 
@@ -147,7 +146,7 @@ void Power(const void* bases, const void* exponents, const void*, void* out, int
       StoreU(DemoteTo(df, Mul(series, scale)), df, to + first + i);
     }
     for (int64_t i = first; i < first + kBlock; ++i) {
-      const bool is_usual = x[i] >= FLT_MIN && x[i] <= FLT_MAX && std::isfinite(y[i]);
+      const bool is_usual = x[i] > 0 && std::isnormal(x[i]) && std::isfinite(y[i]);
       if (HWY_UNLIKELY(!is_usual)) to[i] = static_cast<float>(std::pow(double{x[i]}, double{y[i]}));
     }
   }

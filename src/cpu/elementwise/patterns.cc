@@ -8,28 +8,6 @@ namespace tensorrt::cpu {
 
 using enum ScalarOp;
 
-namespace {
-
-// The expression as a function of one of its terms. Empty if it needs the input in other ways.
-Expr After(const Expr& expr, int32_t first) {
-  constexpr int32_t kLost = -1;
-  Expr rest;
-  std::vector<int32_t> moved;
-  for (Term term : expr.terms) {
-    bool is_lost = term.op == kInput;
-    for (int i = 0; i < ArityOf(term.op); ++i) {
-      term.args[i] = moved[term.args[i]];
-      is_lost = is_lost || term.args[i] == kLost;
-    }
-    const bool is_first = std::ssize(moved) == first;
-    moved.push_back(is_lost && !is_first ? kLost : static_cast<int32_t>(rest.terms.size()));
-    if (moved.back() != kLost) rest.terms.push_back(is_first ? Term{kInput, term.dtype} : term);
-  }
-  return moved.back() == kLost ? Expr{} : rest;
-}
-
-}  // namespace
-
 /// scale * term + offset
 struct PatternFinder::Line {
   int32_t term;
@@ -259,7 +237,7 @@ std::optional<Quantization> FindLeadingQuantization(const Expr& expr) {
   const double zero = finder.Constant(operands[2]).value_or(NAN);
   const auto [low, high] = found->constants.range;
   const auto is_level = [](double x) { return std::abs(x) < 256 && x == std::floor(x); };
-  Expr rest = After(expr, byte);
+  Expr rest = expr.After(byte);
   if (!before || rest.Empty() || step <= 0 || !std::isnormal(1 / step) || !is_level(zero) ||
       !is_level(low) || !is_level(high)) {
     return std::nullopt;

@@ -10,8 +10,6 @@
 
 namespace tensorrt::cpu {
 
-constexpr bool IsByte(DType dtype) { return dtype == DType::kInt8 || dtype == DType::kUInt8; }
-
 /// Null for an input that is absent.
 template <typename T = std::byte>
 const T* InputOf(const Arguments& arguments, size_t input) {

@@ -53,8 +53,6 @@ class FormatPolicy {
   bool wants_half_;
 };
 
-constexpr bool IsByte(DType dtype) { return dtype == DType::kInt8 || dtype == DType::kUInt8; }
-
 bool IsConvolution(const Op& op);
 
 /// Whether the primitive can read a tensor with packed pixels as it is.

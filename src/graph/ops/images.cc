@@ -101,8 +101,7 @@ ValueIds Decompose(const Resample& resample, const Call& call, GraphBuilder& bui
 }
 
 bool HasByteImage(const Call& call) {
-  if (!call.op.Is<Pool>() && !call.op.Is<Resample>()) return false;
-  return IsInteger(call.inputs[0].type.dtype) && SizeOf(call.inputs[0].type.dtype) == 1;
+  return (call.op.Is<Pool>() || call.op.Is<Resample>()) && IsByte(call.inputs[0].type.dtype);
 }
 
 TensorType Infer(const Suppress&, const Call& call) {

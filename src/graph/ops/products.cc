@@ -7,8 +7,6 @@
 namespace tensorrt::op {
 namespace {
 
-bool IsEightBit(const TensorType& type) { return IsInteger(type.dtype) && SizeOf(type.dtype) == 1; }
-
 void CheckPerChannel(const Call& call, size_t input, DType dtype, const Dim& channels,
                      std::string_view what) {
   if (!call.Has(input)) return;
@@ -36,7 +34,7 @@ TensorType FinishProduct(const Call& call, Dims shape, const Dim& channels) {
   const TensorType& data = call.inputs[kData].type;
   const TensorType& weights = call.inputs[kWeights].type;
   DType sum = data.dtype;
-  if (IsEightBit(data) && IsEightBit(weights)) {
+  if (IsByte(data.dtype) && IsByte(weights.dtype)) {
     if (call.Has(kDataZero)) {
       CheckOneElement(call.inputs[kDataZero].type, data.dtype, "the data's zero point");
     }

@@ -42,7 +42,7 @@ std::optional<Dequantize> MatchDequantize(Rewriter& rewriter, ValueId id) {
   if (!cast || cast->args[0].IsNumber()) return std::nullopt;
   found.data = cast->args[0].value;
   const DType dtype = rewriter.DTypeOf(found.data);
-  if (!IsEightBit(dtype) || rewriter.Shape(found.data) != shape) return std::nullopt;
+  if (!IsByte(dtype) || rewriter.Shape(found.data) != shape) return std::nullopt;
 
   const std::optional<Argument> zero = AsFixed(rewriter, found.zero);
   if (!zero || (!found.scale.IsNumber() && !rewriter.IsConstant(found.scale.value))) {

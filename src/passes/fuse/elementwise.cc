@@ -18,7 +18,7 @@ constexpr int64_t kMaxRecomputedElements = 2048;
 bool IsCheapToRepeat(const Rewriter& rewriter, const Node& node) {
   constexpr size_t kMaxDequantizeTerms = 8;
   if (Product(rewriter.Shape(node.outputs[0])) == 1 && AsOperation(&node)) return true;
-  return node.inputs.size() == 1 && IsEightBit(rewriter.DTypeOf(node.inputs[0])) &&
+  return node.inputs.size() == 1 && IsByte(rewriter.DTypeOf(node.inputs[0])) &&
          SizeOf(rewriter.DTypeOf(node.outputs[0])) > 1 &&
          node.op.As<op::Elementwise>()->expr.terms.size() <= kMaxDequantizeTerms;
 }
@@ -49,7 +49,7 @@ class Chain {
     const Expr& expr = node.op.As<op::Elementwise>()->expr;
     const bool is_only_reader = std::count(reads_.begin(), reads_.end(), id) == rewriter_.Uses(id);
     if (!is_only_reader && (stops_at_quantized_ || !IsCheapToRepeat(rewriter_, node))) return false;
-    if (stops_at_quantized_ && IsEightBit(rewriter_.DTypeOf(id))) return false;
+    if (stops_at_quantized_ && IsByte(rewriter_.DTypeOf(id))) return false;
     const Dim count = Product(shape_);
     if (count.Highest() > kMaxRecomputedElements && Product(rewriter_.Shape(id)) != count) {
       return false;

@@ -174,7 +174,7 @@ ValueId FuseAboveTranspose(Rewriter& rewriter, ScalarOp op, const Node& transpos
 // The product kernels work in 32-bit lanes, and store floats or quantised numbers.
 bool SuitsProducts(const Expr& expr) {
   const auto fits = [](const Term& term) { return SizeOf(term.dtype) <= 4; };
-  return (expr.ResultType() == DType::kFloat32 || IsEightBit(expr.ResultType())) &&
+  return (expr.ResultType() == DType::kFloat32 || IsByte(expr.ResultType())) &&
          expr.terms.size() <= kMaxFusedTerms &&
          std::all_of(expr.terms.begin(), expr.terms.end(), fits);
 }
@@ -224,7 +224,7 @@ ValueId FuseAnyActivation(Rewriter& rewriter, const Node& node) {
 }
 
 ValueId FuseActivation(Rewriter& rewriter, const Node& node) {
-  if (node.inputs.size() != 1 || IsEightBit(rewriter.DTypeOf(node.inputs[0]))) return kNoValue;
+  if (node.inputs.size() != 1 || IsByte(rewriter.DTypeOf(node.inputs[0]))) return kNoValue;
   return FuseAnyActivation(rewriter, node);
 }
 

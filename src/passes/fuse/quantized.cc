@@ -66,7 +66,7 @@ ValueId FuseIntegerCast(Rewriter& rewriter, const Node& node) {
   const auto cast = Match(rewriter, node.outputs[0], ScalarOp::kCast);
   if (!cast || rewriter.DTypeOf(node.outputs[0]) != DType::kFloat32) return kNoValue;
   const Node* product = rewriter.SoleProducer(cast->args[0].value);
-  if (!IsProduct(product) || !IsEightBit(rewriter.DTypeOf(product->inputs[op::kData])) ||
+  if (!IsProduct(product) || !IsByte(rewriter.DTypeOf(product->inputs[op::kData])) ||
       product->Input(op::kScale) != kNoValue) {
     return kNoValue;
   }
@@ -79,7 +79,7 @@ ValueId FuseIntegerCast(Rewriter& rewriter, const Node& node) {
 ValueId RemoveRequantize(Rewriter& rewriter, const Node& node) {
   if (!node.op.Is<op::Elementwise>() || node.inputs.size() != 1) return kNoValue;
   const DType dtype = rewriter.DTypeOf(node.inputs[0]);
-  if (!IsEightBit(dtype) || rewriter.DTypeOf(node.outputs[0]) != dtype) return kNoValue;
+  if (!IsByte(dtype) || rewriter.DTypeOf(node.outputs[0]) != dtype) return kNoValue;
   const NDArray all = HostArray({256}, dtype);
   const std::span<uint8_t> bytes = Elements<uint8_t>(all);
   std::iota(bytes.begin(), bytes.end(), 0);

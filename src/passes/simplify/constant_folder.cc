@@ -39,7 +39,7 @@ bool WidensWeights(const Graph& graph, const Node& node) {
   if (!node.op.Is<op::Elementwise>() || SizeOf(graph[node.outputs[0]].type.dtype) == 1)
     return false;
   return std::any_of(node.inputs.begin(), node.inputs.end(), [&](ValueId input) {
-    return IsEightBit(graph[input].type.dtype) && graph[input].constant.ByteSize() > 1;
+    return IsByte(graph[input].type.dtype) && graph[input].constant.ByteSize() > 1;
   });
 }
 

@@ -36,6 +36,4 @@ class ConstantFolder {
   bool is_last_chance_ = false;
 };
 
-constexpr bool IsEightBit(DType dtype) { return dtype == DType::kInt8 || dtype == DType::kUInt8; }
-
 }  // namespace tensorrt
