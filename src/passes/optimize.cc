@@ -46,7 +46,7 @@ class Pipeline {
     Once({rule::FuseCausalMask, rule::TransposeWeightsInMatMul, rule::FusePadding,
           rule::FuseDequantize, rule::KeepWeightsQuantized, rule::FuseIntegerCast, rule::FuseLinear,
           rule::FuseNormalizeAffine, rule::SimplifyMovement});
-    Once({rule::KeepWeightsNarrow});
+    Once({rule::KeepBatchFirst, rule::FuseLinear, rule::KeepWeightsNarrow});
     if (ShareTiedTables(graph_)) watch_.Check();
     folder_.FoldLeftovers();
     Simplify();

@@ -37,6 +37,12 @@ ValueId TransposeWeightsInMatMul(Rewriter& rewriter, const Node& node);
 /// which is free on a backend that keeps images channels-last.
 ValueId ExposeChannelsLast(Rewriter& rewriter, const Node& node);
 
+// ---- simplify/batch_first.cc ----
+
+/// PyTorch's MultiheadAttention swaps the batch with the sequence around its projections. A product
+/// keeps the order of its rows instead, if they are only swapped back or read by attention.
+ValueId KeepBatchFirst(Rewriter& rewriter, const Node& node);
+
 // ---- simplify/merge_copies.cc ----
 
 /// Copies that only shuffle the tokens of one tensor, as shifted windows do, become one Gather.

@@ -47,6 +47,16 @@ TEST_F(Attention, DropsAMaskOfZeros) {
   EXPECT_EQ(FirstNode<op::Attention>(optimized).inputs.size(), 3);
 }
 
+TEST_F(Attention, KeepsOnlyThePaddingOfAMaskThatAdmitsEveryQuery) {
+  const ValueId queries = Reshape(Add(op::Iota{length}, {}), {1, 1, length, 1});
+  const ValueId admitted = Apply(kLessOrEqual, {Constant(Integers({}, {0})), queries});
+  const ValueId keep = Apply(kAnd, {admitted, Input({batch, 1, 1, length}, DType::kBool)});
+  const ValueId mask = Apply(kSelect, {keep, Number(0), Number(-FLT_MAX)});
+  const ValueId weights = Softmax(Sum(Scores(Heads(tokens, 3), Heads(tokens, 3)), mask));
+  EXPECT_EQ(Optimized(Joined(weights, Heads(tokens, 3))), "elementwise matmul attention");
+  EXPECT_EQ(optimized[FirstNode<op::Attention>(optimized).inputs[op::kMask]].type.shape[2], 1);
+}
+
 TEST_F(Attention, MergesOnlyKeysAndValuesAcrossSequences) {
   const ValueId memory = Input({batch, Dynamic(7), 6});
   const ValueId weights = Softmax(Scores(Heads(tokens, 2), Heads(memory, 2)));
@@ -88,6 +98,45 @@ TEST_F(Attention, FindsHeadsThatAreFoldedIntoTheBatch) {
   const ValueId result = MatMul(Softmax(Reshape(masked, {batch * 3, length, length})), folded());
   EXPECT_EQ(Optimized(Transpose(Reshape(result, {batch, 3, length, kDepth}), {0, 2, 1, 3})),
             "matmul attention");
+}
+
+class SequenceFirst : public Attention {
+ protected:
+  ValueId Swapped(ValueId x) { return Transpose(x, {1, 0, 2}); }
+
+  // As in PyTorch's MultiheadAttention, from operands of [length, batch, 2 * kDepth].
+  ValueId Attended(ValueId q, ValueId k, ValueId v) {
+    const auto heads = [&](ValueId x) {
+      const Dim rows = Shape(x)[0];
+      return Reshape(Swapped(Reshape(x, {rows, batch * 2, kDepth})), {batch, 2, rows, kDepth});
+    };
+    const ValueId result = MatMul(Softmax(Scores(heads(q), heads(k))), heads(v));
+    const ValueId rows = Reshape(Transpose(result, {2, 0, 1, 3}), {length * batch, 2 * kDepth});
+    return Reshape(Linear(rows, 6), {length, batch, 6});
+  }
+
+  ValueId Projected(ValueId x) { return Linear(Swapped(x), 2 * kDepth); }
+};
+
+TEST_F(SequenceFirst, LeavesNoTransposeInABatchFirstModel) {
+  const ValueId all = Linear(Swapped(tokens), 6 * kDepth);
+  const auto third = [&](int64_t i) {
+    return Add(op::Slice{{0, 0, 2 * kDepth * i}, {1, 1, 1}, {length, batch, 2 * kDepth}}, {all});
+  };
+  EXPECT_EQ(Optimized(Sum(Swapped(Attended(third(0), third(1), third(2))), tokens)),
+            "matmul attention matmul");
+}
+
+TEST_F(SequenceFirst, AttendsToAnotherSequence) {
+  const ValueId memory = Input({batch, Dynamic(7), 6});
+  EXPECT_EQ(Optimized(Swapped(Attended(Projected(tokens), Projected(memory), Projected(memory)))),
+            "matmul matmul attention matmul");
+}
+
+TEST_F(SequenceFirst, KeepsTheOrderOfAProjectionThatOthersRead) {
+  const ValueId shared = Projected(tokens);
+  EXPECT_EQ(Optimized(Sum(Attended(shared, shared, shared), Linear(shared, 6))),
+            "transpose matmul matmul attention transpose matmul");
 }
 
 TEST_F(Attention, JoinsTheBiasAndMaskOfShiftedWindows) {

@@ -116,6 +116,14 @@ TEST_F(Arithmetic, KeepsAShapeThatANeutralOperandGrows) {
   Optimized(Times(x, Constant(Reals({2, 1}, {1, 1}))));
 }
 
+TEST_F(Arithmetic, ComparesPositionsThatMayFailTheTest) {
+  const ValueId positions = Add(op::Iota{Dynamic(20)}, {});
+  const auto number = [&](int64_t value) { return Constant(Integers({}, {value})); };
+  EXPECT_EQ(Optimized(Apply(kLess, {number(0), positions})), "iota elementwise");
+  const ValueId wrapped = Times(Times(positions, number(1'000'000'000)), number(1'000'000'000));
+  EXPECT_EQ(Optimized(Apply(kLessOrEqual, {number(0), wrapped})), "iota elementwise");
+}
+
 TEST_F(Arithmetic, BroadcastsInsteadOfRepeating) {
   const Dim rows = Dynamic(3);
   const ValueId x = Input({rows, 4});

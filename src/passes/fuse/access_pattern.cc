@@ -113,4 +113,10 @@ Runs AccessPattern::Flatten() const {
   return Coalesce(runs);
 }
 
+Runs OrderOf(const Dims& shape, const Op& transpose) {
+  AccessPattern pattern = AccessPattern::RowMajor(shape);
+  pattern.Follow(transpose);
+  return pattern.Flatten();
+}
+
 }  // namespace tensorrt

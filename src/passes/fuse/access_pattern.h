@@ -35,6 +35,9 @@ struct AccessPattern {
   Runs Flatten() const;
 };
 
+/// The order in which a transpose visits a row-major tensor.
+Runs OrderOf(const Dims& shape, const Op& transpose);
+
 /// Joins neighbours that are contiguous.
 Runs Coalesce(const Runs& runs);
 

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "passes/formula.h"
+#include "passes/ramp.h"
 #include "passes/rules.h"
 
 namespace tensorrt::rule {
@@ -42,18 +43,26 @@ ValueId SimplifyElementwise(Rewriter& rewriter, const Node& node) {
   if (elementwise == nullptr || elementwise->expr.terms.size() > kMaxFormulaTerms) return kNoValue;
   const Graph& graph = rewriter.GetGraph();
   const Dims shape = rewriter.Shape(node.outputs[0]);
+  Formula formula(rewriter);
+
+  // A mask that hides no position, such as an encoder's `query >= 0`, would only widen the others.
+  if (const std::optional<Ramp> margin = MarginOf(rewriter, &node);
+      margin && !margin->IsLevel() && margin->IsNeverNegative()) {
+    const Term holds{.op = ScalarOp::kConstant, .dtype = DType::kBool, .integer = 1};
+    return Compute(rewriter, formula.Extract(formula.Append(holds)), shape);
+  }
 
   // With one input that has the whole shape, the others can shrink without shrinking the result.
   const bool is_anchored = std::any_of(node.inputs.begin(), node.inputs.end(), [&](ValueId id) {
     return graph[id].type.shape == shape && !IsUniformConstant(graph[id]) &&
            WithoutRepeat(rewriter, id) == id;
   });
-  Formula formula(rewriter);
   std::vector<int32_t> inputs;
   for (ValueId id : node.inputs) {
     if (is_anchored || rewriter.Uses(id) == 1) id = WithoutRepeat(rewriter, id);
     const bool is_inlined =
-        IsUniformConstant(graph[id]) && (is_anchored || Product(graph[id].type.shape) == 1);
+        IsUniformConstant(graph[id]) &&
+        (is_anchored || Product(graph[id].type.shape) == 1 || graph[id].type.dtype == DType::kBool);
     inputs.push_back(is_inlined ? formula.Element(id) : formula.Input(id));
   }
   Formula::Result simpler = formula.Extract(formula.Inline(elementwise->expr, inputs));

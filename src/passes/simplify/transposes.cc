@@ -28,13 +28,6 @@ ValueId Permute(Rewriter& rewriter, ValueId input, const Runs& runs) {
   return rewriter.Transpose(rewriter.Reshape(input, std::move(shape)), std::move(perm));
 }
 
-// The order in which a transpose visits a row-major tensor.
-Runs OrderOf(const Dims& shape, const Op& transpose) {
-  AccessPattern pattern = AccessPattern::RowMajor(shape);
-  pattern.Follow(transpose);
-  return pattern.Flatten();
-}
-
 bool SwapsLastAxes(const op::Transpose* transpose) {
   if (transpose == nullptr || transpose->perm.size() < 2) return false;
   std::vector<int> perm = transpose->perm;
