@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 3.22...3.25)
 project(tensorrt VERSION 0.1.0 DESCRIPTION "An embeddable tensor runtime" LANGUAGES C CXX)
 
 if(EMSCRIPTEN)

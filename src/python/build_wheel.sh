@@ -7,8 +7,10 @@ source "$(dirname "$0")/../../cmake/setup.sh"
 python=${1:-python3}
 folder=${2:-$root/dist}
 
-need_build_packages patchelf python3-dev python3-venv
+need_build_packages python3-dev python3-venv
 newest_compilers_env
+conda_env patchelf patchelf # Debian 12's is too old for auditwheel.
+PATH=$cache/patchelf/bin:$PATH
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 "$python" -m venv "$work/venv"

@@ -61,7 +61,7 @@ Arrays ReadTensors(const fs::path& folder, const std::string& kind) {
     const fs::path path = folder / fmt::format("{}_{}.pb", kind, arrays.size());
     if (!fs::exists(path)) return arrays;
     try {
-      arrays.push_back(onnx::ReadTensor(MappedFile(path).Bytes()));
+      arrays.push_back(onnx::ReadTensor(MappedFile(path.string()).Bytes()));
     } catch (const Error&) {
       RethrowWithContext("cannot read a tensor");
     }
@@ -70,7 +70,7 @@ Arrays ReadTensors(const fs::path& folder, const std::string& kind) {
 
 // Empty if the case passes.
 std::string FaultOf(const fs::path& folder, Runner run) {
-  const std::string model = folder / "model.onnx";
+  const std::string model = (folder / "model.onnx").string();
   const bool is_peer = folder.parent_path().filename() == "onnxruntime";
   const Tolerance& tolerance = is_peer ? kPeerTolerance : kOnnxTolerance;
   try {

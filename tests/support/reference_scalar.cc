@@ -1,6 +1,7 @@
 #include "support/reference_scalar.h"
 
 #include <cmath>
+#include <utility>
 
 #include "base/error.h"
 #include "base/scalar.h"
@@ -94,43 +95,43 @@ uint64_t WrappingPower(uint64_t base, uint64_t exponent) {
   return result;
 }
 
-/// Wide enough for int64 and uint64 alike, so that only the final narrowing wraps.
-using Wide = __int128;
-
-Wide Widen(Scalar value, DType dtype) {
-  return IsUnsigned(dtype) ? Wide{static_cast<uint64_t>(value.integer)} : Wide{value.integer};
-}
-
-// clang-format off
-Wide ApplyInteger(ScalarOp op, DType dtype, Wide a, Wide b) {
-  using enum ScalarOp;
-  switch (op) {
-    case kNeg: return -a;
-    case kAbs: return a < 0 ? -a : a;
-    case kSign: return a > 0 ? 1 : a < 0 ? -1 : 0;
-    case kNot: return dtype == DType::kBool ? Wide{a == 0} : ~a;
-    case kAdd: return a + b;
-    case kSub: return a - b;
-    case kMul: return static_cast<uint64_t>(a) * static_cast<uint64_t>(b);
-    case kDiv: return b == 0 ? 0 : a / b;
-    case kRem: return b == 0 ? 0 : a % b;
-    case kPow: return b < 0 && a != 1 && a != -1 ? 0 : WrappingPower(a, b < 0 ? -b : b);
-    case kMin: return a < b ? a : b;
-    case kMax: return a > b ? a : b;
-    case kAnd: return a & b;
-    case kOr: return a | b;
-    case kXor: return a ^ b;
-    case kShiftLeft: return b >= 8 * SizeOf(dtype) ? 0 : a << b;
-    case kShiftRight: return b >= 8 * SizeOf(dtype) ? 0 : a >> b;
-    default: Fail(ErrorCode::kInternal, "reference: {} does not take integers", NameOf(op));
-  }
-}
-// clang-format on
-
 template <typename T>
 bool Compare(ScalarOp op, T a, T b) {
   return op == ScalarOp::kEqual ? a == b : op == ScalarOp::kLess ? a < b : a <= b;
 }
+
+// `Wide` is int64_t or uint64_t. What may wrap around is computed without a sign.
+// clang-format off
+template <typename Wide>
+uint64_t ApplyInteger(ScalarOp op, DType dtype, Wide a, Wide b) {
+  using enum ScalarOp;
+  const uint64_t x = a, y = b;
+  const bool shifts_out = std::cmp_greater_equal(b, 8 * SizeOf(dtype));
+  switch (op) {
+    case kNeg: return -x;
+    case kAbs: return std::cmp_less(a, 0) ? -x : x;
+    case kSign: return a > 0 ? 1 : a == 0 ? 0 : -1;
+    case kNot: return dtype == DType::kBool ? x == 0 : ~x;
+    case kAdd: return x + y;
+    case kSub: return x - y;
+    case kMul: return x * y;
+    case kDiv: return b == 0 ? 0 : std::cmp_equal(b, -1) ? -x : a / b;
+    case kRem: return b == 0 || std::cmp_equal(b, -1) ? 0 : a % b;
+    case kPow:
+      if (std::cmp_greater_equal(b, 0)) return WrappingPower(x, y);
+      return a == 1 || std::cmp_equal(a, -1) ? WrappingPower(x, -y) : 0;
+    case kMin: return a < b ? a : b;
+    case kMax: return a > b ? a : b;
+    case kAnd: return x & y;
+    case kOr: return x | y;
+    case kXor: return x ^ y;
+    case kShiftLeft: return shifts_out ? 0 : x << y;
+    case kShiftRight: return shifts_out ? 0 : x >> y;
+    case kEqual: case kLess: case kLessOrEqual: return Compare(op, a, b);
+    default: Fail(ErrorCode::kInternal, "reference: {} does not take integers", NameOf(op));
+  }
+}
+// clang-format on
 
 }  // namespace
 
@@ -149,12 +150,13 @@ void StoreScalars(std::span<const Scalar> values, const NDArray& array) {
 }
 
 Scalar Apply(ScalarOp op, DType dtype, Scalar a, Scalar b) {
-  if (op == ScalarOp::kEqual || op == ScalarOp::kLess || op == ScalarOp::kLessOrEqual) {
-    return {.integer = IsFloat(dtype) ? Compare(op, a.real, b.real)
-                                      : Compare(op, Widen(a, dtype), Widen(b, dtype))};
-  }
+  const bool compares =
+      op == ScalarOp::kEqual || op == ScalarOp::kLess || op == ScalarOp::kLessOrEqual;
+  if (IsFloat(dtype) && compares) return {.integer = Compare(op, a.real, b.real)};
   if (IsFloat(dtype)) return {.real = ApplyReal(op, a.real, b.real)};
-  const Wide result = ApplyInteger(op, dtype, Widen(a, dtype), Widen(b, dtype));
+  const uint64_t result = IsUnsigned(dtype)
+                              ? ApplyInteger<uint64_t>(op, dtype, a.integer, b.integer)
+                              : ApplyInteger<int64_t>(op, dtype, a.integer, b.integer);
   return Narrow({.integer = static_cast<int64_t>(result)}, dtype);
 }
 
