@@ -7,8 +7,11 @@
 //
 //   conv BATCH CHANNELS SIDE OUTPUTS WINDOW STRIDE GROUPS HAS_RESIDUAL
 //   matmul ROWS CHANNELS COLUMNS HAS_RESIDUAL
+//   gelu ROWS CHANNELS COLUMNS HAS_RESIDUAL
 //   attention BATCH HEADS QUERIES KEYS DEPTH
+//   masked BATCH HEADS QUERIES KEYS DEPTH
 //
+// `gelu` is a matmul with that activation, and `masked` an attention with a mask of random terms.
 // For each it prints the variants in the order of the rules, with their median microseconds.
 
 #include <fmt/core.h>
@@ -16,6 +19,7 @@
 #include <algorithm>
 #include <iostream>
 #include <map>
+#include <numbers>
 #include <sstream>
 
 #include "backend/host_format.h"
@@ -39,6 +43,15 @@ Operand Constant(const Extents& shape) {
   return operand;
 }
 
+Expr Gelu() {
+  using enum ScalarOp;
+  Expr e;
+  const int32_t x = e.Input(0, DType::kFloat32);
+  const int32_t erf = e.Apply(kErf, e.Apply(kDiv, x, e.Real(std::numbers::sqrt2)));
+  e.Apply(kMul, e.Apply(kMul, x, e.Apply(kAdd, erf, e.Real(1))), e.Real(0.5));
+  return e;
+}
+
 Call ParseLayer(const std::string& line) {
   std::istringstream words(line);
   std::string kind;
@@ -52,9 +65,10 @@ Call ParseLayer(const std::string& line) {
     call = {op::Conv{{Extents(2, n[4]), Extents(2, n[5]), Extents(2, 1), padding, padding}, n[6]},
             {Activation({n[0], n[1], n[2], n[2]}), Constant({n[3], n[1] / n[6], n[4], n[4]}),
              Constant({n[3]})}};
-  } else if (kind == "matmul" && n.size() == 4) {
+  } else if ((kind == "matmul" || kind == "gelu") && n.size() == 4) {
+    if (kind == "gelu") *call.op.Activation() = Gelu();
     call.inputs = {Activation({n[0], n[1]}), Constant({n[1], n[2]}), Constant({n[2]})};
-  } else if (kind == "attention" && n.size() == 5) {
+  } else if ((kind == "attention" || kind == "masked") && n.size() == 5) {
     const auto view = [&](int64_t rows) {
       return op::HeadView{0, rows * n[1] * n[4], n[4], n[1] * n[4]};
     };
@@ -62,11 +76,12 @@ Call ParseLayer(const std::string& line) {
     call = {
         op::Attention{n[0], n[1], n[1], n[2], n[3], n[4], n[4], view(n[2]), view(n[3]), view(n[3])},
         {operand(n[2]), operand(n[3]), operand(n[3])}};
+    if (kind == "masked") call.inputs.push_back(Constant({n[0], 1, 1, n[3]}));
   } else {
     Fail(ErrorCode::kInvalidArgument, "{} is not a layer", Quoted(line));
   }
   call.outputs = {{true, InferTypes(call)[0]}};
-  if (kind != "attention" && n.back() != 0) call.inputs.push_back(call.outputs[0]);
+  if (!call.op.Is<op::Attention>() && n.back() != 0) call.inputs.push_back(call.outputs[0]);
   return call;
 }
 
@@ -91,6 +106,15 @@ class Layer final : private WeightPacker {
 
   const Call& GetCall() const { return call_; }
   const Kernel& GetKernel() const { return *kernel_; }
+
+  // In a network, the layers before leave the activations in the cache.
+  void WarmActivations() const {
+    for (const auto& [index, array] : arrays_) {
+      if (index < call_.inputs.size() && call_.inputs[index].constant.Defined()) continue;
+      const Extents shape(array->shape, array->shape + array->ndim);
+      NDArray::Empty(shape, array.DType(), kDevice).CopyFrom(array);
+    }
+  }
 
   void Run(Launch& launch) {
     if (!scratch_.Defined()) {
@@ -164,6 +188,8 @@ void Sweep(const ExecutorOptions& options) {
         std::vector<double> times(5);
         for (double& time : times) {
           flush.Run(*flushing);
+          queue->Finish();
+          layer.WarmActivations();
           time = queue->Time([&] { layer.Run(*launch); });
         }
         std::sort(times.begin(), times.end());

@@ -1,3 +1,6 @@
+#include <cmath>
+
+#include "device/host_array.h"
 #include "gpu/matmul/normalized_matmul.h"
 #include "kernels/harness.h"
 #include "kernels/windows.h"
@@ -108,6 +111,27 @@ Cases VariantCases() {
               random.Array({150, 2 * depth}), random.Array({1, 1, 70, 150})},
              {"NVIDIA"});
   }
+  // Padding hides some keys of one step of each size. The rest of the mask is zeros.
+  const NDArray padding = random.Reals({1, 1, 1, 300}, 0, 0);
+  Elements<float>(padding)[100] = Elements<float>(padding)[299] = -INFINITY;
+  for (const auto& [queries, depth] : {std::pair(150, 32), {150, 64}, {70, 96}, {150, 128}}) {
+    op::Attention attention = Heads(queries, 300, depth);
+    if (depth == 64) {
+      attention.first_position = 150;
+      attention.ahead = 0;
+      attention.behind = 130;
+    }
+    list.Add("padded attention " + std::to_string(depth), attention,
+             {random.Array({queries, 2 * depth}), random.Array({300, 2 * depth}),
+              random.Array({300, 2 * depth}), padding},
+             {"NVIDIA"});
+  }
+  Expr erf;
+  erf.Apply(ScalarOp::kErf, erf.Input(0, DType::kFloat32));
+  list.Add("erf", op::MatMul{.activation = erf},
+           {random.Array({141, 296}), Constant(random.Reals({296, 130}, -0.3, 0.3)),
+            Constant(random.Array({130}))},
+           {"NVIDIA"});
   return list.cases;
 }
 TENSORRT_KERNEL_CASES(Variant, VariantCases());

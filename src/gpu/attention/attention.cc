@@ -17,7 +17,7 @@ using enum op::AttentionInput;
 
 Program SourceFor(const Call& call, const AttentionTile& tile) {
   static constexpr const char* kFiles[] = {"attention", "attention_row", "attention_mma",
-                                           "attention_mma"};
+                                           "attention_mma", "attention_staged"};
   const op::Attention& attention = *call.op.As<op::Attention>();
   Program source(kFiles[static_cast<int>(tile.kind)]);
   source.Tensor("q", call.inputs[0])
@@ -28,6 +28,7 @@ Program SourceFor(const Call& call, const AttentionTile& tile) {
       .Define("ALIGNED", IsAligned(attention, 4));
   if (tile.kind >= AttentionTile::kMma) {
     return source.Define("QUERY_WARPS", tile.query_lanes / 8)
+        .Define("BANDS", tile.rows / 2)
         .Define("STEPS", tile.kind == AttentionTile::kStep)
         .Define("SPLITS", tile.Splits())
         .Define("KEYS", 4 * tile.keys)

@@ -16,8 +16,8 @@ constexpr int64_t kMaxRowQueries = 4;
 
 int LocalBytes(const AttentionTile& tile) {
   if (tile.kind == AttentionTile::kStep) return 32 * tile.Splits() * (tile.Depth() + 5);
+  if (tile.kind == AttentionTile::kStaged) return 42 * 1024;  // At most.
   if (tile.kind == AttentionTile::kMma) {
-    if (tile.Splits() == 1) return 40 * 1024;  // At most.
     return (tile.Threads() - 4 * tile.query_lanes) * (32 * tile.slices + 16);
   }
   return 4 * ((tile.Queries() + tile.Keys()) * (tile.Depth() + 4) +
@@ -43,16 +43,20 @@ Tiles TensorCoreTiles(const DeviceInfo& info, const op::Attention& attention) {
   const auto tile = [&](int query_warps, int splits) {
     return AttentionTile{8 * query_warps, 4 * splits, 2, keys, slices, AttentionTile::kMma};
   };
-  Tiles tiles = {tile(1, 8), tile(1, 4), tile(2, 2), tile(4, 1)};
-
-  // The keys are split among warps as far as it takes to fill the device.
   const int64_t steps = CeilDiv(attention.keys.Value(), 4 * keys);
   const int64_t warps =
       attention.batch.Value() * attention.heads.Value() * CeilDiv(attention.queries.Value(), 16);
-  const int first = warps > 8 * CoresOf(info)                  ? 3
-                    : steps >= 8 && 2 * warps <= CoresOf(info) ? 0
-                    : steps >= 4                               ? 1
-                                                               : 2;
+
+  // Deep keys are dear to read, so there a warp takes two bands of queries, if there are enough.
+  AttentionTile staged{32, 4, 2, steps > 8 ? 2 * keys : keys, slices, AttentionTile::kStaged};
+  if (keys == 4 && warps > 12 * CoresOf(info)) staged = {32, 4, 4, keys, slices, staged.kind};
+  Tiles tiles = {tile(1, 8), tile(1, 4), tile(2, 2), staged};
+
+  // The keys are split among warps as far as it takes to fill the device.
+  const int first = warps > (steps > 2 ? 5 : 8) * CoresOf(info) ? 3
+                    : steps >= 8 && 2 * warps <= CoresOf(info)  ? 0
+                    : steps >= 4                                ? 1
+                                                                : 2;
   std::rotate(tiles.begin(), tiles.begin() + first, tiles.end());
   if (attention.queries.Value() == 1) {
     tiles.insert(tiles.begin(), tile(1, 8))->kind = AttentionTile::kStep;
@@ -76,6 +80,7 @@ Tiles DesktopTiles(const DeviceInfo& info, const op::Attention& attention, bool 
 std::string AttentionTile::Name() const {
   if (kind == kRow) return "attention row";
   if (kind == kStep) return fmt::format("attention step split {}", Splits());
+  if (kind == kStaged) return fmt::format("attention staged {}x{}", Queries(), Keys());
   if (kind == kMma) return fmt::format("attention mma {} split {}", Queries(), Splits());
   return fmt::format("attention {}x{}x{} by {}x{}", Queries(), Keys(), Depth(), rows, keys);
 }

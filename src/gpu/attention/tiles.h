@@ -13,7 +13,7 @@ namespace tensorrt::gpu {
 /// The fields are those of attention.cl. The row kernel takes any work-group and ignores them. On
 /// tensor cores a warp is 8 query lanes by 4 lanes.
 struct AttentionTile {
-  enum Kind { kTiled, kRow, kMma, kStep };
+  enum Kind { kTiled, kRow, kMma, kStep, kStaged };
 
   int query_lanes, lanes, rows, keys, slices;
   Kind kind = kTiled;

@@ -56,6 +56,7 @@ Program SourceFor(Problem problem, const Tile& tile) {
       break;
     case Algorithm::kWgmma:
       source.Define("DEPTH", tile.depth)
+          .Define("WHOLE_BIAS", g.columns % 4 == 0)
           .Define("PANELS", tile.Slices() / 8)
           .Define("COLUMNS", 4 * tile.Slices());
       break;

@@ -44,9 +44,10 @@ constexpr Tile Warpgroups(int rows, int columns, int stages) {
   return {kWgmma, 2, columns / 16, rows / 2, 4, 1, 2, stages};
 }
 
-constexpr Tile kHalfWarpgroupTiles[] = {Warpgroups(128, 256, 4), Warpgroups(128, 128, 3),
-                                        Warpgroups(64, 192, 3),  Warpgroups(64, 128, 4),
-                                        Warpgroups(64, 96, 4),   Warpgroups(64, 64, 4)};
+constexpr Tile kHalfWarpgroupTiles[] = {Warpgroups(128, 256, 4), Warpgroups(128, 192, 4),
+                                        Warpgroups(128, 128, 3), Warpgroups(64, 192, 3),
+                                        Warpgroups(64, 128, 3),  Warpgroups(64, 96, 4),
+                                        Warpgroups(64, 64, 4)};
 constexpr Tile kFloatWarpgroupTiles[] = {Warpgroups(64, 128, 2), Warpgroups(64, 96, 3),
                                          Warpgroups(64, 64, 3), Warpgroups(64, 32, 3)};
 
@@ -190,15 +191,15 @@ double DesktopCost(const DeviceInfo& info, const Tile& tile, const Problem& prob
 
 // The same for kWgmma, whose step is 128 bytes of each row.
 double WarpgroupCost(const DeviceInfo& info, const Tile& tile, const Problem& problem) {
-  constexpr double kBytesPerCycle = 48;
-  constexpr double kStepDelay = 800;
+  constexpr double kBytesPerCycle = 32;
+  constexpr double kStepDelay = 400;
   constexpr double kCoreLocalBytes = 227 * 1024;
 
   const bool is_half = problem.data.half;
   const double rows = tile.Rows();
   const double columns = 4.0 * tile.Slices();
   const auto steps = static_cast<double>(CeilDiv(problem.geometry.units, is_half ? 16 : 8));
-  const double math_cycles = rows * columns * (is_half ? 1 : 3) / 64;
+  const double math_cycles = rows * columns * (is_half ? 1 : 3) / 32;
   const double weight_bytes = (is_half ? 128 : 256) * columns;
   const double bytes = 128 * rows + weight_bytes;
 
@@ -206,8 +207,8 @@ double WarpgroupCost(const DeviceInfo& info, const Tile& tile, const Problem& pr
       std::ceil(GroupsOf(tile, problem.geometry) / static_cast<double>(CoresOf(info)));
   const double held = std::floor(kCoreLocalBytes / tile.ahead / (is_half ? bytes : weight_bytes));
   return std::hypot(
-      groups * (steps * std::hypot(math_cycles, bytes / kBytesPerCycle) + rows * columns / 2),
-      std::ceil(groups / held) * (steps * (kStepDelay + math_cycles) + 64 * columns));
+      groups * (steps * std::hypot(math_cycles, bytes / kBytesPerCycle) + rows * columns / 4),
+      std::ceil(groups / held) * (steps * (kStepDelay + math_cycles) + 16 * columns));
 }
 
 std::vector<Tile> DepthwiseTiles(const DeviceInfo& info, const Problem& problem) {

@@ -21,6 +21,16 @@ FUNCTION float RoundedQuotient(float dividend, float divisor) {
   return quotient;
 }
 
+#if output_IS_HALF && defined(__NV_CL_C_VERSION)
+// Within 7e-7, which is ample for a half, in a third of the instructions.
+FUNCTION float Erf(float x) {
+  const float t = fabs(x);
+  float rest = t * (-1.62788968f + t * (-0.918505896f + t * (-0.148671492f +
+               t * (0.0295939749f + t * -0.00294505657f))));
+  __asm__("ex2.approx.ftz.f32 %0, %0;" : "+f"(rest));
+  return copysign(1.0f - rest, x);
+}
+#else
 // The CPU's ratio of polynomials. It has no branch, and a third of the instructions of NVIDIA's.
 FUNCTION float Erf(float x) {
   const float s = x * x;
@@ -31,6 +41,7 @@ FUNCTION float Erf(float x) {
   const float ratio = fabs(x) * p / q;
   return copysign(select(ratio, 1.0f, (int)(fabs(x) >= 3.92f | ratio > 1.0f)), x);
 }
+#endif
 
 FUNCTION ulong UnsignedPower(ulong base, ulong exponent) {
   ulong power = 1;

@@ -7,6 +7,7 @@
 //   MERGES          1 if the residual is not added, but is the second operand of Activation4
 //   SHUFFLES        1 if it is not added, but interleaved with the result: see Interleave
 //   LINEAR_OUTPUT   1 if the rows of the output, and of the residual, are evenly spaced
+//   WHOLE_BIAS      1 if there is one part, and its columns are whole slices
 //   PADDED_OUTPUT   1 if the output's slices hold more than its columns
 
 #include "product_operands.cl"
@@ -116,6 +117,8 @@ INLINE void Finish(OPERANDS, const Part* part, Share share, Sum4 sums[FINISH_ROW
     const int slice = min(share.slice + j * share.slice_step, last_slice);
 #if IS_TEXTURE(bias)
     const float4 offset = read_imagef(bias, kExactTexel, (int2)(part->first_column / 4 + slice, 0));
+#elif WHOLE_BIAS
+    const float4 offset = g->has_bias ? LOAD4(bias, 4 * slice) : (float4)(0.0f);
 #else
     const float4 offset = READ_COLUMNS(bias, 2 * g->has_bias, slice);
 #endif

@@ -140,6 +140,18 @@ INLINE void CopyStep(OPERANDS, const Part* part, const Fetcher* fetcher, int ste
   COMMIT_COPIES();
 }
 
+// In a network, weights come from memory, and the few steps in the ring cannot hide that wait. So
+// the first work-groups ask for all of them at once, as far as the cache has room.
+INLINE void PrefetchWeights(global const uchar* weights, const Fetcher* fetcher) {
+  const int readers = min((int)get_num_groups(0), 128) * THREADS;
+  const int bytes = min((long)fetcher->granules * fetcher->granule_bytes, 16L << 20);
+  if (get_global_id(0) >= readers) return;
+#pragma unroll 1
+  for (int at = 128 * get_global_id(0); at < bytes; at += 128 * readers) {
+    __asm__ volatile("prefetch.global.L2 [%0];" ::"l"((ulong)(weights + at)));
+  }
+}
+
 #if IS_SPLIT
 INLINE void FetchFloats(OPERANDS, const Part* part, const Fetcher* fetcher, int step,
                         float4 values[DEPTH][2]) {
@@ -191,6 +203,11 @@ FIXED_GROUP_KERNEL Product(TENSORS, const Geometry geometry) {
 #pragma unroll 1
   for (int step = 0; step < AHEAD; ++step) {
     CopyStep(PASS_OPERANDS, &part, &fetcher, step, ring + step * STAGE_BYTES);
+  }
+  PrefetchWeights(DATA_AS(const uchar, weights), &fetcher);
+  if (g->has_bias && 8 * id < min(COLUMNS, g->columns - tile.column * COLUMNS)) {
+    __asm__ volatile("prefetch.global.L1 [%0];" ::"l"(
+        (ulong)(DATA(bias) + tile.column * COLUMNS + 8 * id)));
   }
   float4 sums[ROWS][SLICES];
 #if IS_SPLIT

@@ -35,6 +35,31 @@ INLINE void CopyIf(uint to, global const void* from, bool present) {
 #define COMMIT_COPIES() __asm__ volatile("cp.async.commit_group;")
 #define AWAIT_COPIES(pending) __asm__ volatile("cp.async.wait_group %0;" ::"n"(pending) : "memory")
 
+INLINE uint4 LoadLocal(uint from) {
+  uint x, y, z, w;
+  __asm__ volatile("ld.shared.v4.b32 {%0, %1, %2, %3}, [%4];"
+                   : "=r"(x), "=r"(y), "=r"(z), "=r"(w)
+                   : "r"(from));
+  return (uint4)(x, y, z, w);
+}
+
+// A warp's 16 by 16 halves from local memory, as the right factors of two MultiplyAdds. Lanes 0 to
+// 15 point to the rows of the first, and the others to those of the second.
+INLINE uint4 LoadColumns(uint from) {
+  uint x, y, z, w;
+  __asm__ volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
+                   : "=r"(x), "=r"(y), "=r"(z), "=r"(w)
+                   : "r"(from));
+  return (uint4)(x, y, z, w);
+}
+
+INLINE bool AnyInWarp(int own) {
+  __asm__ volatile(
+      "{ .reg .pred p; setp.ne.s32 p, %0, 0; vote.sync.any.pred p, p, -1; selp.s32 %0, 1, 0, p; }"
+      : "+r"(own));
+  return own;
+}
+
 // Of the lane whose number differs by these bits.
 INLINE float2 OfNeighbour(float2 own, int distance) {
   float x = own.x, y = own.y;
