@@ -32,7 +32,7 @@ class CpuBackend final : public Backend {
   std::optional<Call> Claim(std::span<const Call> group) const override {
     if (!IsChainOfTwo(group)) return std::nullopt;
     std::optional<Call> pair = op::JoinPair(group[0], group[1]);
-    return pair && SuitsExpandedDepthwise(*pair, target_, threads_) ? pair : std::nullopt;
+    return pair && SuitsExpandedDepthwise(*pair, target_) ? pair : std::nullopt;
   }
 
   FormatChoice ChooseFormats(const Call& call, std::span<const Op* const> readers) const override {

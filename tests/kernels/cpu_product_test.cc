@@ -326,20 +326,25 @@ Cases ExpandedDepthwiseCases() {
   CaseList list;
   Random& r = list.r;
   const auto add = [&](const char* name, const op::Window& window, const Extents& shape,
-                       const Expr& activation) -> KernelCase& {
-    constexpr int64_t kChannels = 37;
-    const op::ConvPair pair{{Square(1), 1, activation}, {window, kChannels, activation}};
-    return list.Add(name, "pointwise+depthwise", pair,
-                    {r.Array(shape), Constant(r.Array({kChannels, shape[1], 1, 1})),
-                     Constant(r.Array({kChannels})),
-                     Constant(r.Array({kChannels, 1, window.size[0], window.size[1]})),
-                     Constant(r.Array({kChannels}))});
+                       const Expr& activation, int64_t channels = 37,
+                       int64_t group = 1) -> KernelCase& {
+    const op::ConvPair pair{{Square(1), 1, activation}, {window, channels / group, activation}};
+    return list.Add(name, group > 1 ? "pointwise+grouped" : "pointwise+depthwise", pair,
+                    {r.Array(shape), Constant(r.Array({channels, shape[1], 1, 1})),
+                     Constant(r.Array({channels})),
+                     Constant(r.Array({channels, group, window.size[0], window.size[1]})),
+                     Constant(r.Array({channels}))});
   };
   add("same", Square(3, 1, 1), {1, 9, 11, 13}, Relu6());
   add("strided_batch", Square(5, 2, 2), {3, 16, 9, 10}, Silu());
   add("dilated", Square(3, 1, 4, 3), {2, 3, 12, 9}, Relu6());
   add("skips_lines", Square(2, 3), {1, 5, 14, 8}, {});
   add("window_in_the_padding", Square(3, 1, 4), {1, 5, 2, 8}, {});
+  add("blocks", Square(3, 1, 1), {2, 7, 9, 14}, Silu(), 147);
+  add("few_channels_past_a_block", Square(3, 2, 1), {1, 4, 23, 30}, Relu6(), 131);
+  add("long_lines", Square(5, 1, 2), {1, 3, 12, 61}, Relu6(), 64);
+  add("groups", Square(3, 1, 1), {1, 6, 5, 9}, Relu6(), 80, 4);
+  add("strided_groups", Square(3, 2, 1), {1, 6, 7, 9}, {}, 144, 2);
   add("one_line", Square(3), {1, 5, 3, 8}, Relu6()).inputs.pop_back();
   return list.cases;
 }

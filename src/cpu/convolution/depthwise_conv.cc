@@ -103,10 +103,10 @@ class Filters {
   int64_t taps_;
 };
 
-class DepthwiseConvLaunch final : public DepthwiseLaunch {
+class DepthwiseConvLaunch final : public ProductLaunch {
  public:
   DepthwiseConvLaunch(const ProductPlan& plan, const Call& call, ThreadPool& pool)
-      : DepthwiseLaunch(plan, pool),
+      : ProductLaunch(plan, pool),
         geometry_(call),
         filters_(call, plan.target),
         dtype_(call.inputs[op::kData].type.dtype),
@@ -125,7 +125,8 @@ class DepthwiseConvLaunch final : public DepthwiseLaunch {
              .dilation = x.dilation,
              .padding = x.padding,
              .taps = geometry_.Taps(),
-             .fan_in = filters_.FanIn()};
+             .fan_in = filters_.FanIn(),
+             .out_stride = geometry_.channels};
     if (filters_.NeedsShuffles()) {
       filters_.ListShuffles(origins_, first_lanes_);
       line_.origins = origins_.data();
@@ -149,16 +150,16 @@ class DepthwiseConvLaunch final : public DepthwiseLaunch {
     const float* input =
         IsByte(dtype_) ? ToFloats(arguments) : InputOf<float>(arguments, op::kData);
     if (!plan_.packed) PackWeights(arguments);
-    const auto source = [&](int64_t line) { return input + line * InputLineFloats(); };
     const auto run = [&](int64_t begin, int64_t end, int worker) {
-      RunLines(arguments, source, begin, end, worker);
+      RunLines(arguments, input, begin, end, worker);
     };
     pool_.ParallelRanges(geometry_.OutputLines(),
                          line_floats_ * (line_.taps * line_.fan_in / 4 + 1), run);
   }
 
-  void RunLines(const Arguments& arguments, Source source, int64_t begin, int64_t end,
-                int worker) const override {
+ private:
+  void RunLines(const Arguments& arguments, const float* input, int64_t begin, int64_t end,
+                int worker) const {
     DepthwiseLine line = line_;
     line.weights =
         plan_.packed ? InputOf<float>(arguments, op::kWeights) : weights_.In<float>(arguments);
@@ -167,12 +168,11 @@ class DepthwiseConvLaunch final : public DepthwiseLaunch {
       line.clamp = plan_.epilogue.Clamp();
     }
     for (int64_t number = begin; number < end; ++number) {
-      line.lines = FindWindow(source, number, window_lines_.In<WindowLine>(arguments, worker));
+      line.lines = FindWindow(input, number, window_lines_.In<WindowLine>(arguments, worker));
       RunLine(arguments, line, number, worker);
     }
   }
 
- private:
   int64_t InputLineFloats() const { return line_.input_width * line_.input_channels; }
 
   void PackWeights(const Arguments& arguments) const {
@@ -196,14 +196,17 @@ class DepthwiseConvLaunch final : public DepthwiseLaunch {
     return floats;
   }
 
-  std::span<const WindowLine> FindWindow(Source source, int64_t number, WindowLine* lines) const {
+  std::span<const WindowLine> FindWindow(const float* input, int64_t number,
+                                         WindowLine* lines) const {
     const LinePosition at = geometry_.OutputPosition(number);
     size_t count = 0;
     for (int64_t dz = 0; dz < geometry_.z.size; ++dz) {
       for (int64_t dy = 0; dy < geometry_.y.size; ++dy) {
         const int64_t line = geometry_.InputLine(
             {at.image, geometry_.z.Source(at.z, dz), geometry_.y.Source(at.y, dy)});
-        if (line >= 0) lines[count++] = {source(line), (dz * geometry_.y.size + dy) * line_.window};
+        if (line < 0) continue;
+        lines[count++] = {input + line * InputLineFloats(),
+                          (dz * geometry_.y.size + dy) * line_.window};
       }
     }
     return {lines, count};
@@ -213,7 +216,7 @@ class DepthwiseConvLaunch final : public DepthwiseLaunch {
     const int64_t offset = number * line_floats_;
     line.out =
         is_fused_ ? arguments.outputs[0].As<float>() + offset : sums_.In<float>(arguments, worker);
-    line.upcoming = line.lines.empty() ? line.out : line.lines.back().pixels + InputLineFloats();
+    line.upcoming = line.lines.empty() ? nullptr : line.lines.back().pixels + InputLineFloats();
     convolve_(line);
 
     if (is_fused_) {
@@ -258,8 +261,8 @@ bool PackDepthwiseConv(const Call& call, Target target, WeightPacker& packer) {
   return true;
 }
 
-std::unique_ptr<DepthwiseLaunch> LaunchDepthwiseConv(const ProductPlan& plan, const Call& call,
-                                                     ThreadPool& pool) {
+std::unique_ptr<Launch> LaunchDepthwiseConv(const ProductPlan& plan, const Call& call,
+                                            ThreadPool& pool) {
   return std::make_unique<DepthwiseConvLaunch>(plan, call, pool);
 }
 

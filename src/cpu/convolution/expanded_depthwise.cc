@@ -6,6 +6,7 @@
 
 #include "cpu/convolution/conv_geometry.h"
 #include "cpu/matmul/algorithms.h"
+#include "cpu/tiles/depthwise.h"
 
 namespace tensorrt::cpu {
 namespace {
@@ -13,17 +14,14 @@ namespace {
 constexpr Format kChannelsLast{Layout::kChannelsLast};
 constexpr int64_t kMaxWindowLines = 16;
 
-/// A smaller tensor stays in the second-level cache by itself.
-constexpr int64_t kMinBetweenBytes = 512 << 10;
+constexpr int64_t kBlockChannels = kMaxPanelColumns;
 
-/// A shorter line repays neither the pointwise weights nor the last, partial tile.
-constexpr int64_t kMinLinePixels = 24;
+/// Short lines are expanded several at a time, to fill the register tiles.
+constexpr int64_t kChunkPixels = 56;
 
-/// Neighbouring threads both compute the lines where they meet: at most one line in so many.
-constexpr int64_t kLinesPerRepeat = 12;
-
-int64_t WindowLines(const op::Window& window) {
-  return (window.size[0] - 1) * window.dilations[0] + 1;
+/// The inputs under so many outputs.
+int64_t Reach(const WindowAxis& axis, int64_t outputs) {
+  return axis.Source(outputs - 1, axis.size - 1) + axis.padding + 1;
 }
 
 bool IsPointwise(const op::Conv& conv) {
@@ -39,72 +37,163 @@ std::array<Call, 2> SplitChannelsLast(const Call& pair) {
   return calls;
 }
 
-class ExpandedDepthwiseLaunch final : public Launch {
- public:
-  ExpandedDepthwiseLaunch(const std::array<ProductPlan, 2>& plans, std::array<Call, 2> calls,
-                          ThreadPool& pool)
-      : pool_(pool),
-        depthwise_(LaunchDepthwiseConv(plans[1], calls[1], pool)),
-        output_lines_(ConvGeometry(calls[1]).OutputLines()),
-        workers_(std::min<int64_t>(pool.Threads(), output_lines_)),
-        window_lines_(WindowLines(calls[1].op.As<op::Conv>()->window)) {
-    Call& line = calls[0];
-    for (Dims* shape : {&line.inputs[op::kData].type.shape, &line.outputs[0].type.shape}) {
-      (*shape)[0] = (*shape)[2] = 1;
-    }
-    pointwise_ = LaunchDirectConv(plans[0], line, this_thread_);
-    input_bytes_ = CountOf(line, op::kData) * kWordBytes;
-    between_bytes_ = ElementCount(line.outputs[0].Shape()) * kWordBytes;
+struct Range {
+  int64_t begin, end;
+  int64_t Size() const { return end - begin; }
+};
 
-    scratch_.Add(depthwise_->ScratchBytes());
-    pointwise_scratch_ = scratch_.Add(pointwise_->ScratchBytes(), workers_);
-    ring_ = scratch_.Add(CheckedMul(between_bytes_, window_lines_), workers_);
+/// A task is a block of channels, in a band of lines of one image.
+class ExpandedDepthwiseLaunch final : public ProductLaunch {
+ public:
+  [[gnu::cold]] ExpandedDepthwiseLaunch(const std::array<ProductPlan, 2>& plans,
+                                        const std::array<Call, 2>& calls, ThreadPool& pool)
+      : ProductLaunch(plans[1], pool),
+        expansion_(plans[0].epilogue),
+        kernel_(FloatPanelKernel(plan_.target)),
+        geometry_(calls[1]),
+        depth_(calls[0].inputs[op::kData].Shape()[1]) {
+    const WindowAxis &x = geometry_.x, &y = geometry_.y;
+    const int64_t group = geometry_.channels / geometry_.groups;
+    line_ = {.input_width = x.input,
+             .input_channels = kernel_.lanes,
+             .width = x.output,
+             .channels = kernel_.lanes,
+             .window = x.size,
+             .stride = x.stride,
+             .dilation = x.dilation,
+             .padding = x.padding,
+             .taps = geometry_.Taps(),
+             .fan_in = group,
+             .out_stride = geometry_.channels};
+    if (group > 1) {
+      for (int64_t i = 0; i < kMaxPanelColumns; ++i) {
+        origins_[i / kernel_.lanes] = i - i % kernel_.lanes;
+        first_lanes_[i] = static_cast<int32_t>(i % kernel_.lanes / group * group);
+      }
+      line_.origins = origins_.data();
+      line_.first_lanes = first_lanes_.data();
+    }
+    convolve_ = DepthwiseFunctionFor(plan_.target, line_);
+
+    // The last block takes any channels that are too few for a vector.
+    blocks_ = (geometry_.channels - kernel_.lanes) / kBlockChannels + 1;
+    chunk_ = std::max<int64_t>(1, kChunkPixels / std::max<int64_t>(x.input, 1));
+    ring_lines_ = RoundUp(Reach(y, 1) + chunk_ - 1, chunk_);
+
+    // Bands also compute the lines where they meet twice.
+    const int64_t columns = geometry_.images * blocks_;
+    const auto time_of = [&](int64_t bands) {
+      return CeilDiv(columns * bands, pool.Threads()) * Reach(y, CeilDiv(y.output, bands));
+    };
+    for (int64_t bands = 2; bands <= std::min<int64_t>(pool.Threads(), y.output); ++bands) {
+      if (time_of(bands) < time_of(bands_)) bands_ = bands;
+    }
+    ring_ = scratch_.Add(
+        CheckedMul(x.input, ring_lines_ * (kBlockChannels + kernel_.lanes) * kWordBytes),
+        std::min<int64_t>(pool.Threads(), columns * bands_));
   }
 
-  std::string Name() const override { return "pointwise+" + depthwise_->Name(); }
-  int64_t ScratchBytes() const override { return scratch_.Bytes(); }
+  std::string Name() const override {
+    return NameWithTarget(line_.fan_in > 1 ? "pointwise+grouped.f32" : "pointwise+depthwise.f32");
+  }
 
   void Run(const Arguments& arguments) override {
-    pool_.ParallelFor(workers_, [&](int64_t part, int worker) {
-      RunLines(arguments, output_lines_ * part / workers_, output_lines_ * (part + 1) / workers_,
-               worker);
+    pool_.ParallelFor(geometry_.images * bands_ * blocks_, [&](int64_t task, int worker) {
+      const int64_t block = task % blocks_, band = task / blocks_ % bands_;
+      const int64_t height = geometry_.y.output;
+      RunTask(arguments, task / blocks_ / bands_,
+              {height * band / bands_, height * (band + 1) / bands_},
+              {block * kBlockChannels,
+               block + 1 < blocks_ ? (block + 1) * kBlockChannels : geometry_.channels},
+              ring_.In<float>(arguments, worker));
     });
   }
 
  private:
-  void RunLines(const Arguments& arguments, int64_t begin, int64_t end, int worker) const {
-    const auto input = [&](size_t index) {
-      return index < arguments.inputs.size() ? arguments.inputs[index] : Buffer{};
-    };
-    std::array<int64_t, kMaxWindowLines> held;
-    held.fill(-1);
-    const auto source = [&](int64_t line) {
-      const int64_t slot = line % window_lines_;
-      const Buffer between{ring_.In(arguments, worker) + slot * between_bytes_};
-      if (std::exchange(held[slot], line) != line) {
-        const Buffer data{input(op::kData).As<std::byte>() + line * input_bytes_};
-        const Buffer inputs[] = {data, input(op::kWeights), input(op::kBias)};
-        pointwise_->Run({inputs, {&between, 1}, {pointwise_scratch_.In(arguments, worker)}});
+  void RunTask(const Arguments& arguments, int64_t image, Range lines, Range channels,
+               float* ring) const {
+    const WindowAxis &x = geometry_.x, &y = geometry_.y;
+    DepthwiseLine line = line_;
+    line.input_channels = line.channels = channels.Size();
+    line.weights = InputOf<float>(arguments, op::ConvPair::kSecondWeights) +
+                   channels.begin * line.fan_in * line.taps;
+    line.bias = Advance(InputOf<float>(arguments, op::ConvPair::kSecondBias), channels.begin);
+    line.clamp = plan_.epilogue.Clamp();
+
+    const Range rows{std::max<int64_t>(y.Source(lines.begin, 0), 0),
+                     std::min(y.Source(lines.end - 1, y.size - 1) + 1, y.input)};
+    const int64_t line_floats = x.input * channels.Size();
+
+    // Each chunk fetches its share of the next block's weights.
+    const size_t share =
+        kBlockChannels * depth_ * kWordBytes / std::max<int64_t>(CeilDiv(rows.Size(), chunk_), 1);
+    const std::byte* upcoming =
+        InputOf(arguments, op::kWeights) + channels.end * depth_ * kWordBytes;
+
+    int64_t expanded = rows.begin;
+    int64_t slot = 0;  // Of the line `expanded`, in the ring.
+    for (int64_t number = lines.begin; number < lines.end; ++number) {
+      const int64_t needed = std::min(y.Source(number, y.size - 1) + 1, rows.end);
+      for (; expanded < needed; expanded += chunk_, slot += chunk_, upcoming += share) {
+        if (slot == ring_lines_) slot = 0;
+        Expand(arguments, (image * y.input + expanded) * x.input,
+               std::min(chunk_, rows.end - expanded) * x.input, channels, {upcoming, share},
+               ring + slot * line_floats);
       }
-      return between.As<const float>();
-    };
-    const Buffer inputs[] = {
-        {}, input(op::ConvPair::kSecondWeights), input(op::ConvPair::kSecondBias)};
-    depthwise_->RunLines({inputs, arguments.outputs, arguments.scratch}, source, begin, end,
-                         worker);
+      WindowLine window[kMaxWindowLines];
+      size_t count = 0;
+      for (int64_t dy = 0; dy < y.size; ++dy) {
+        const int64_t row = y.Source(number, dy), at = slot - (expanded - row);
+        if (!y.Contains(row)) continue;
+        window[count++] = {ring + (at < 0 ? at + ring_lines_ : at) * line_floats, dy * x.size};
+      }
+      const int64_t offset =
+          (image * y.output + number) * x.output * line.out_stride + channels.begin;
+      line.lines = {window, count};
+      line.out = arguments.outputs[0].As<float>() + offset;
+      convolve_(line);
+      plan_.epilogue.Activate(line.out, line.out_stride,
+                              {offset, line.out_stride, line.width, 0, line.channels}, arguments);
+    }
   }
 
-  ThreadPool& pool_;
-  ThreadPool this_thread_{1};
-  std::unique_ptr<Launch> pointwise_;  ///< Of one line. It changes only its output and scratch.
-  std::unique_ptr<DepthwiseLaunch> depthwise_;
-  int64_t output_lines_;
-  int64_t workers_;
-  int64_t window_lines_;
-  int64_t input_bytes_ = 0;    ///< Of one line.
-  int64_t between_bytes_ = 0;  ///< Of one line.
-  ScratchPlan scratch_;
-  ScratchArea pointwise_scratch_;
+  void Expand(const Arguments& arguments, int64_t first, int64_t pixels, Range channels,
+              std::span<const std::byte> upcoming, float* to) const {
+    if (pixels == 0) return;
+    const int64_t pixel_bytes = depth_ * kWordBytes;
+    PanelProduct product{.data = {.count = pixels,
+                                  .first = InputOf(arguments, op::kData) + first * pixel_bytes,
+                                  .stride = pixel_bytes,
+                                  .depth = depth_},
+                         .upcoming = upcoming,
+                         .out_stride = channels.Size(),
+                         .clamp = expansion_.Clamp(),
+                         .out_is_cached = true};
+    for (int64_t channel = channels.begin; channel < channels.end; channel += kernel_.columns) {
+      product.columns = std::min(kernel_.columns, channels.end - channel);
+      product.weights = InputOf(arguments, op::kWeights) + channel * pixel_bytes;
+      product.weight_stride = RoundUp(product.columns, kernel_.lanes) * kWordBytes;
+      product.bias = Advance(InputOf<float>(arguments, op::kBias), channel);
+      product.out = to + (channel - channels.begin);
+      kernel_.multiply(product);
+    }
+    const Buffer between{to};
+    const int64_t count = pixels * channels.Size();
+    expansion_.Activate(to, count, {0, count, 1, 0, count}, {{}, {&between, 1}});
+  }
+
+  const Epilogue& expansion_;
+  const PanelKernel& kernel_;
+  ConvGeometry geometry_;
+  int64_t depth_;
+  DepthwiseLine line_;
+  DepthwiseFunction convolve_;
+  std::array<int64_t, kMaxPanelColumns> origins_;
+  std::array<int32_t, kMaxPanelColumns> first_lanes_;
+  int64_t blocks_;
+  int64_t bands_ = 1;
+  int64_t chunk_;  ///< In input lines.
+  int64_t ring_lines_;
   ScratchArea ring_;
 };
 
@@ -140,22 +229,21 @@ class ExpandedDepthwiseKernel final : public Kernel {
 
 }  // namespace
 
-bool SuitsExpandedDepthwise(const Call& pair, Target target, int threads) {
+bool SuitsExpandedDepthwise(const Call& pair, Target target) {
   const auto& both = *pair.op.As<op::ConvPair>();
   if (!IsPointwise(both.first) || !pair.IsConstant(op::kWeights) ||
-      !pair.IsConstant(op::ConvPair::kSecondWeights)) {
+      !pair.IsConstant(op::ConvPair::kSecondWeights) ||
+      pair.outputs[0].type.dtype != DType::kFloat32) {
     return false;
   }
-  const Call second = op::SplitPair(pair)[1];
-  const int64_t window_lines = WindowLines(both.second.window);
-  if (window_lines > kMaxWindowLines || !SuitsDepthwiseConv(second, target)) return false;
-
-  const Dims& between = second.inputs[op::kData].type.shape;
-  const Dim image = Product(std::span(between).subspan(1));
-  if (!image.IsStatic() || image.Value() < kMinBetweenBytes / kWordBytes) return false;
-  const int64_t lines = between[2].Value() * (between[0].IsStatic() ? between[0].Value() : 1);
-  const int64_t repeated = (threads - 1) * (window_lines - both.second.window.strides[0]);
-  return between[3].Value() >= kMinLinePixels && repeated * kLinesPerRepeat <= lines;
+  // Each vector of channels must be whole groups.
+  const int64_t lanes = FloatPanelKernel(target).lanes;
+  const Extents filters = pair.inputs[op::ConvPair::kSecondWeights].Shape();
+  const int64_t channels = filters[0], group = filters[1];
+  return channels >= lanes && channels == both.second.groups * group &&
+         (group == 1 || (group <= kMaxGroupChannels && lanes % group + channels % lanes == 0)) &&
+         (filters[2] - 1) * both.second.window.dilations[0] < kMaxWindowLines &&
+         pair.inputs[op::kWeights].Shape()[1] > 0;
 }
 
 FormatChoice ChooseExpandedDepthwiseFormats(const Call& pair) {

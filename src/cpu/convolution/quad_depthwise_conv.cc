@@ -65,7 +65,8 @@ class QuadDepthwiseLaunch final : public ProductLaunch {
              .window = x.size,
              .stride = x.stride,
              .dilation = x.dilation,
-             .taps = filters_.Quads() * x.size};
+             .taps = filters_.Quads() * x.size,
+             .out_stride = channels};
     convolve_ = DepthwiseFunctionFor(plan.target, line_);
 
     const int64_t workers = std::min<int64_t>(pool.Threads(), geometry_.OutputLines());

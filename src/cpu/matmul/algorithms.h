@@ -28,22 +28,7 @@ LaunchFactory LaunchDirectConv;
 /// Convolutions whose groups are no wider than a vector. The shape of the weights must be static.
 bool SuitsDepthwiseConv(const Call& call, Target target);
 bool PackDepthwiseConv(const Call& call, Target target, WeightPacker& packer);
-
-class DepthwiseLaunch : public ProductLaunch {
- public:
-  /// Finds a line of the input by its number. All lines under one window are in use at once.
-  using Source = FunctionRef<const float*(int64_t line)>;
-
-  /// One worker's part of `Run`, for constant float32 weights.
-  virtual void RunLines(const Arguments& arguments, Source source, int64_t begin, int64_t end,
-                        int worker) const = 0;
-
- protected:
-  using ProductLaunch::ProductLaunch;
-};
-
-std::unique_ptr<DepthwiseLaunch> LaunchDepthwiseConv(const ProductPlan& plan, const Call& call,
-                                                     ThreadPool& pool);
+LaunchFactory LaunchDepthwiseConv;
 
 /// 8-bit depthwise convolutions with constant symmetric weights, where there are quad products.
 bool SuitsQuadDepthwiseConv(const Call& call, Target target);

@@ -87,10 +87,9 @@ void ConvolveLine(const DepthwiseLine& line) {
   const int64_t fan_in = kIsGrouped ? job.fan_in : 1;
   const int64_t passes = kTaps == 1 ? job.window : 1;
   // Tiles hop from pixel to pixel, which the hardware does not foresee. So each fetches its share
-  // of what the next line will read and write, in the order of memory.
+  // of what the next line will read, in the order of memory, and the pixels below its own.
   constexpr int kTileFloats = kPixels * kLanes;
   const float* upcoming_input = job.upcoming;
-  const float* upcoming_output = job.out + job.width * job.channels;
   for (int64_t x = 0; x < job.width; x += kPixels) {
     const int64_t left = x * job.stride - job.padding;
     const uint32_t inside = InsideMask(left, spacing, kInputs, job.input_width);
@@ -99,9 +98,8 @@ void ConvolveLine(const DepthwiseLine& line) {
       const int64_t c = kUse == LaneUse::kPartial ? 0 : std::min(next, job.channels - kLanes);
       int64_t origin = kIsGrouped ? job.origins[next / kLanes] : c;
       if (kUse == LaneUse::kRepeated) origin += job.first_lanes[next];
-      if constexpr (kUse != LaneUse::kQuads) {  // Those stay in buffers of a line.
+      if (kUse != LaneUse::kQuads && upcoming_input != nullptr) {
         PrefetchRun<kTileFloats * kStride * kStride>(upcoming_input);
-        PrefetchRun<kTileFloats>(upcoming_output);
       }
       Floats bias = Splat(0);
       if (kUse != LaneUse::kQuads && job.bias != nullptr) {
@@ -132,10 +130,11 @@ void ConvolveLine(const DepthwiseLine& line) {
 
       const Floats low = Splat(job.clamp.low);
       const Floats high = Splat(job.clamp.high);
-      float* out = job.out + x * job.channels + c;
+      float* out = job.out + x * job.out_stride + c;
       TENSORRT_UNROLL
-      for (int i = 0; i < kPixels; ++i, out += job.channels) {
+      for (int i = 0; i < kPixels; ++i, out += job.out_stride) {
         if (i >= job.width - x) break;
+        if constexpr (kUse != LaneUse::kQuads) Prefetch(out + job.width * job.out_stride);
         if constexpr (kUse == LaneUse::kPartial) {
           StoreFirst(Between(sums[i], low, high), out, job.channels);
         } else {

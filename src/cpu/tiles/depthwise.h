@@ -26,7 +26,7 @@ struct DepthwiseLine {
   bool has_quads = false;
 
   std::span<const WindowLine> lines;
-  const float* upcoming = nullptr;  ///< Where the input that only the next line reads starts.
+  const float* upcoming = nullptr;  ///< Any input that only the next line reads.
   int64_t input_width = 0;
   int64_t input_channels = 0;
   int64_t width = 0;
@@ -47,6 +47,7 @@ struct DepthwiseLine {
   const float* weights = nullptr;  ///< [vectors, fan_in, taps, lanes]
   const float* bias = nullptr;
   float* out = nullptr;
+  int64_t out_stride = 0;  ///< From pixel to pixel.
   ClampRange clamp = kNoClamp;
 };
 

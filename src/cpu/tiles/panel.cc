@@ -349,7 +349,7 @@ void MultiplyPanel(const PanelProduct& product) {
       PrefetchRows(product.addend + row * product.addend_stride, product.addend_stride, height,
                    product.columns);
     }
-    if constexpr (std::is_same_v<Math, FloatMath>) {  // Integer sums go to a buffer.
+    if (std::is_same_v<Math, FloatMath> && !product.out_is_cached) {  // Integer sums always are.
       PrefetchRows(product.out + row * product.out_stride, product.out_stride, height,
                    product.columns);
     }

@@ -50,6 +50,7 @@ struct PanelProduct {
   float* out = nullptr;
   int64_t out_stride = 0;
   ClampRange clamp = kNoClamp;
+  bool out_is_cached = false;
 };
 
 struct PanelKernel {
