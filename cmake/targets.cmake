@@ -40,6 +40,12 @@ function(tensorrt_add_folder folder)
   # Padding before each target of a jump, and a cold half for each function, only take room.
   target_compile_options(${target} PRIVATE
     "$<$<CXX_COMPILER_ID:GNU>:-fno-align-jumps;-fno-reorder-blocks-and-partition>")
+  if(arg_HOT)
+    # So does padding before functions. And without -Og, fmt would still leave __OPTIMIZE__ defined,
+    # with which GCC's intrinsics fail to compile.
+    target_compile_options(${target} PRIVATE
+      "$<$<CXX_COMPILER_ID:GNU>:-fno-align-functions;$<$<CONFIG:Debug>:-Og>>")
+  endif()
   tensorrt_set_warnings(${target})
   tensorrt_precompile_headers(${target} hot_${arg_HOT})
   list(TRANSFORM arg_EXCEPT PREPEND ${PROJECT_SOURCE_DIR}/src/${folder}/)

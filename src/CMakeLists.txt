@@ -47,9 +47,6 @@ if(fmt_VERSION VERSION_GREATER_EQUAL 12 OR EXISTS ${tensorrt_fmt_headers}/fmt/ba
   # It also warns of the only way in which fmt 9 can read a format string.
   target_compile_definitions(tensorrt_internal_headers INTERFACE FMT_DEPRECATED=)
 endif()
-# Unoptimised, fmt 9 would leave __OPTIMIZE__ defined, and GCC's intrinsics then fail to compile.
-target_compile_options(tensorrt_internal_headers INTERFACE
-                       "$<$<AND:$<CONFIG:Debug>,$<CXX_COMPILER_ID:GNU>>:-DFMT_GCC_PRAGMA(x)=>")
 if(WIN32 AND tensorrt_static IN_LIST tensorrt_libraries)
   target_compile_definitions(tensorrt_internal_headers INTERFACE TENSORRT_BUILDING_DLL)
 endif()

@@ -44,7 +44,7 @@ AxisSplit SplitAt(const Operand& operand, int axis) {
   return split;
 }
 
-LoopNest::LoopNest(const Extents& shape, const std::vector<Extents>& strides) {
+[[gnu::cold]] LoopNest::LoopNest(const Extents& shape, const std::vector<Extents>& strides) {
   std::vector<size_t> order;
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     if (shape[axis] == 1) continue;

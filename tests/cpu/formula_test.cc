@@ -114,6 +114,22 @@ TEST(VectorMath, RoundsPowersCorrectly) {
   }
 }
 
+TEST(Formula, FindsTheExactRemainderOfAllFloats) {
+  const std::vector<float> x = SampleOfAllFloats();
+  for (Target target : SupportedTargets()) {
+    for (const float divisor : {1.0f, -0.1f, 3e-42f, 7.3e30f, 0.0f, INFINITY, NAN}) {
+      const std::vector<float> y =
+          Evaluate(Build([&](Node dividend) { dividend.With(kRem, divisor); }), target, x);
+      for (size_t i = 0; i < x.size(); ++i) {
+        const float right = std::fmod(x[i], divisor);
+        ASSERT_TRUE(std::isnan(right) ? std::isnan(y[i])
+                                      : y[i] == right && std::signbit(y[i]) == std::signbit(right))
+            << x[i] << " % " << divisor << " gave " << y[i] << " on " << NameOf(target);
+      }
+    }
+  }
+}
+
 TEST(Formula, DividesEveryKindOfInt32) {
   const std::vector<int32_t> edges{INT32_MIN, INT32_MIN + 1, -7,       -2, -1, 0, 1, 2,
                                    7,         INT32_MAX - 1, INT32_MAX};

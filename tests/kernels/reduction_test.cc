@@ -53,6 +53,8 @@ Cases ReduceCases() {
                              (dtype == kFloat64 && kind == kSum);
       const Reach reach = on_opencl ? kBuffers : kCpu;
       cases.push_back({stem + "_rows", rows, {array({5, 37})}, reach});
+      cases.push_back({stem + "_long_rows", rows, {array({2, 83})}, kCpu});
+      cases.push_back({stem + "_short_rows", rows, {array({149, 2})}, kCpu});
       cases.push_back({stem + "_middle", rows, {array({2, 5, 19})}, reach});
       cases.push_back({stem + "_empty", rows, {array({3, 0})}, reach});
     }
@@ -124,6 +126,7 @@ Cases SoftmaxCases() {
     add("rows", 1, r.Reals({5, 37}, -5, 5));
     add("long_row", 0, r.Reals({5003}, -5, 5));
     add("one", 1, r.Array({3, 1}));
+    add("short_rows", 1, r.Reals({277, 7}, -5, 5));
     add("large", 1, r.Reals({3, 19}, 900, 1000));
     add("very_negative", 1, r.Reals({3, 19}, -1000, -900));
     add("channels", 1, r.Reals({2, 5, 3, 7}, -5, 5));

@@ -41,7 +41,7 @@ Rows RowsOf(const op::HeadView& view) {
 
 class AttentionLaunch final : public ProductLaunch {
  public:
-  AttentionLaunch(const ProductPlan& plan, const Call& call, ThreadPool& pool)
+  [[gnu::cold]] AttentionLaunch(const ProductPlan& plan, const Call& call, ThreadPool& pool)
       : ProductLaunch(plan, pool),
         kernel_(FloatPanelKernel(plan.target)),
         row_kernels_(RowKernelsFor(plan.target)),

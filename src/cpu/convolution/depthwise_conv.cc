@@ -105,7 +105,7 @@ class Filters {
 
 class DepthwiseConvLaunch final : public ProductLaunch {
  public:
-  DepthwiseConvLaunch(const ProductPlan& plan, const Call& call, ThreadPool& pool)
+  [[gnu::cold]] DepthwiseConvLaunch(const ProductPlan& plan, const Call& call, ThreadPool& pool)
       : ProductLaunch(plan, pool),
         geometry_(call),
         filters_(call, plan.target),
@@ -249,7 +249,7 @@ class DepthwiseConvLaunch final : public ProductLaunch {
 
 bool SuitsDepthwiseConv(const Call& call, Target target) { return Filters(call, target).Suits(); }
 
-bool PackDepthwiseConv(const Call& call, Target target, WeightPacker& packer) {
+[[gnu::cold]] bool PackDepthwiseConv(const Call& call, Target target, WeightPacker& packer) {
   if (call.Has(op::kWeightZero) && !call.IsConstant(op::kWeightZero)) return false;
   const Filters filters(call, target);
   const bool is_integer = IsByte(call.inputs[op::kWeights].type.dtype);

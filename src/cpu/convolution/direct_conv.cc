@@ -34,7 +34,7 @@ PanelLayout LayoutOf(const Call& call, Target target) {
 
 class DirectConvLaunch final : public ProductLaunch {
  public:
-  DirectConvLaunch(const ProductPlan& plan, const Call& call, ThreadPool& pool)
+  [[gnu::cold]] DirectConvLaunch(const ProductPlan& plan, const Call& call, ThreadPool& pool)
       : ProductLaunch(plan, pool),
         stored_(call),
         geometry_(stored_),

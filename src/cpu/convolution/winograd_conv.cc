@@ -24,7 +24,7 @@ int64_t PointStride(int64_t floats) { return (CeilDiv(floats, kMaxLanes) | 1) * 
 
 class WinogradConvLaunch final : public ProductLaunch {
  public:
-  WinogradConvLaunch(const ProductPlan& plan, const Call& call, ThreadPool& pool)
+  [[gnu::cold]] WinogradConvLaunch(const ProductPlan& plan, const Call& call, ThreadPool& pool)
       : ProductLaunch(plan, pool),
         dtype_(call.inputs[op::kData].type.dtype),
         scale_count_(CountOf(call, op::kScale)),

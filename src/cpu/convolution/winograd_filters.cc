@@ -98,7 +98,7 @@ void PackIntegerPanel(const ByteWeights& filters, int64_t depth, const FilterPan
 
 }  // namespace
 
-int64_t ChooseWinogradTile(const Call& call, Target target) {
+[[gnu::cold]] int64_t ChooseWinogradTile(const Call& call, Target target) {
   const auto& conv = *call.op.As<op::Conv>();
   const TensorType& output = call.outputs[0].type;
   const Extents filters = call.inputs[op::kWeights].Shape();

@@ -60,7 +60,11 @@ HWY_INLINE Floats Asin(Floats x) {
 }
 
 HWY_INLINE Floats Acos(Floats x) {
-  return Mul(Atan(Sqrt(Div(Sub(Splat(1), x), Add(Splat(1), x)))), Splat(2));
+  const Floats a = Abs(x);
+  const Floats series = Polynomial(a, 1.5707963f, -0.214598696f, 0.088977301f, -0.0501641405f,
+                                   0.0308626503f, -0.0170449935f, 0.00663856305f, -0.00125344705f);
+  const Floats angle = Mul(Sqrt(Sub(Splat(1), a)), series);
+  return IfThenElse(Lt(x, Splat(0)), Sub(Splat(std::numbers::pi_v<float>), angle), angle);
 }
 
 HWY_INLINE Floats Tan(Floats x) { return Div(SineAfter(0, x), SineAfter(1, x)); }
@@ -155,6 +159,13 @@ void Power(const void* bases, const void* exponents, const void*, void* out, int
 constexpr BlockFunction Power = nullptr;
 #endif
 
+// While the quotient is small, float64 finds its whole part exactly, and so the remainder too.
+HWY_INLINE float Remainder(float a, float b) {
+  const double quotient = double{a} / b;
+  if (!(std::fabs(quotient) < 0x1p24) || std::isinf(b)) return std::fmod(a, b);
+  return std::copysign(static_cast<float>(a - static_cast<int32_t>(quotient) * double{b}), a);
+}
+
 // float64 divides int32 exactly, and in vectors.
 HWY_INLINE uint32_t Quotient(int32_t a, int32_t b) {
   // Dividing by 0 or -1 is multiplying by it. A choice between floats would not be vectorised.
@@ -185,6 +196,7 @@ BlockFunction FloatStep(ScalarOp op) {
     case ScalarOp::kAcosh: return EachVector<Acosh>;
     case ScalarOp::kAtanh: return EachVector<Atanh>;
     case ScalarOp::kPow:   return Power;
+    case ScalarOp::kRem:   return Binary<float>([](float a, float b) HWY_ATTR { return Remainder(a, b); });
     default:               return OrderStep<float>(op);
   }
 }

@@ -5,7 +5,7 @@
 
 namespace tensorrt::cpu {
 
-Epilogue::Epilogue(const Call& call, Target target)
+[[gnu::cold]] Epilogue::Epilogue(const Call& call, Target target)
     : target_(target), result_(call.outputs[0].type.dtype), result_bytes_(SizeOf(result_)) {
   const Expr* expr = call.op.Activation();
   if (expr == nullptr || expr->Empty()) return;

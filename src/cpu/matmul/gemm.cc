@@ -233,8 +233,8 @@ class Gemm::Task {
   bool streams_rows_ = false;
 };
 
-Gemm::Gemm(const GemmShape& shape, const ProductPlan& plan, const Call& call, ThreadPool& pool,
-           ScratchPlan& scratch)
+[[gnu::cold]] Gemm::Gemm(const GemmShape& shape, const ProductPlan& plan, const Call& call,
+                         ThreadPool& pool, ScratchPlan& scratch)
     : shape_(shape),
       target_(plan.target),
       epilogue_(plan.epilogue),

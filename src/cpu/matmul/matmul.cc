@@ -83,7 +83,7 @@ void PackNarrow(const Call& call, int64_t width, WeightPacker& packer) {
 /// The products of a MatMul. Batches that share their weights count as one tall matrix.
 class MatrixPairs {
  public:
-  explicit MatrixPairs(const Call& call)
+  [[gnu::cold]] explicit MatrixPairs(const Call& call)
       : data(call.inputs[op::kData], call.op.As<op::MatMul>()->transpose_data),
         weights(WeightsOf(call)) {
     if (weights.matrices.extent == 1 && (data.matrices.extent == 1 || data.columns.stride == 1)) {
@@ -117,7 +117,7 @@ class MatrixPairs {
 
 class MatMulLaunch final : public ProductLaunch {
  public:
-  MatMulLaunch(const ProductPlan& plan, const Call& call, ThreadPool& pool)
+  [[gnu::cold]] MatMulLaunch(const ProductPlan& plan, const Call& call, ThreadPool& pool)
       : ProductLaunch(plan, pool),
         kernel_(PanelKernelFor(call, plan.target)),
         pairs_(call),
@@ -304,7 +304,7 @@ class WideMatMulLaunch final : public ProductLaunch {
 
 }  // namespace
 
-bool PackMatMul(const Call& call, Target target, WeightPacker& packer) {
+[[gnu::cold]] bool PackMatMul(const Call& call, Target target, WeightPacker& packer) {
   const Operand& stored = call.inputs[op::kWeights];
   if (!call.IsConstant(op::kWeights) || (stored.is_also_table && IsFloat(stored.type.dtype)))
     return false;

@@ -34,7 +34,8 @@ PanelLayout::PanelLayout(WeightMatrices source, const PanelKernel& kernel, Targe
       matrix_bytes_(CheckedAdd(panel_bytes_,
                                kernel.is_integer ? CheckedMul(padded_columns_, kWordBytes) : 0)) {}
 
-void PanelLayout::PackConstant(const Call& call, size_t input, WeightPacker& packer) const {
+[[gnu::cold]] void PanelLayout::PackConstant(const Call& call, size_t input,
+                                             WeightPacker& packer) const {
   std::string name = fmt::format("{}-panels-{}-{}", kernel_.name, kernel_.lanes, kernel_.columns);
   for (const StoredAxis& axis : {source_.matrices, source_.taps, source_.depth, source_.columns}) {
     name += fmt::format(" {}:{}", axis.extent, axis.stride);

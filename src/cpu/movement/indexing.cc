@@ -1,6 +1,7 @@
 // Gather and Scatter, and the primitives that make indices.
 
 #include <algorithm>
+#include <atomic>
 #include <cstddef>
 #include <cstring>
 #include <numeric>
@@ -34,14 +35,28 @@ struct Indices {
   int64_t extent;
 };
 
-// `kBytes` is `row_bytes`, or 0 for any size.
-template <size_t kBytes>
-void GatherRows(const std::byte* from, Indices indices, int64_t begin, int64_t end,
+// `kBytes` is `row_bytes`, or 0 for any size. Returns false at an index that is out of range.
+template <size_t kBytes, typename Index>
+bool GatherRows(const std::byte* from, Indices indices, int64_t begin, int64_t end,
                 int64_t row_bytes, std::byte* to) {
   const int64_t bytes = kBytes != 0 ? kBytes : row_bytes;
+  const uint64_t extent = indices.extent;
   for (int64_t i = begin; i < end; ++i) {
-    std::memcpy(to + i * bytes, from + indices[i] * bytes, bytes);
+    uint64_t row = static_cast<const Index*>(indices.data)[i];
+    if (row >= extent && (row += extent) >= extent) [[unlikely]] {
+      return false;
+    }
+    std::memcpy(to + i * bytes, from + row * bytes, bytes);
   }
+  return true;
+}
+
+template <typename Index>
+auto RowGatherer(int64_t row_bytes) {
+  return row_bytes == 1   ? GatherRows<1, Index>
+         : row_bytes == 4 ? GatherRows<4, Index>
+         : row_bytes == 8 ? GatherRows<8, Index>
+                          : GatherRows<0, Index>;
 }
 
 template <size_t kBytes>
@@ -87,23 +102,24 @@ std::unique_ptr<Launch> SpecializeGather(const Call& call, const Machine& machin
   const int64_t count = ElementCount(call.inputs[1].Shape());
   const bool is_wide = call.inputs[1].type.dtype == DType::kInt64;
   const int64_t row_bytes = split.inner * SizeOf(call.inputs[0].type.dtype);
-  const auto gather = row_bytes == 1   ? GatherRows<1>
-                      : row_bytes == 4 ? GatherRows<4>
-                      : row_bytes == 8 ? GatherRows<8>
-                                       : GatherRows<0>;
+  const auto gather = is_wide ? RowGatherer<int64_t>(row_bytes) : RowGatherer<int32_t>(row_bytes);
   return MakeLaunch("gather", machine, 0, [=](const Arguments& arguments, ThreadPool& pool) {
     const Indices indices{arguments.inputs[1].As<std::byte>(), is_wide, split.extent};
-    indices.Check("gather", count);
+    std::atomic<bool> has_failed = false;
     const std::byte* from = arguments.inputs[0].As<std::byte>();
     std::byte* to = arguments.outputs[0].As<std::byte>();
     const auto gather_range = [&](int64_t begin, int64_t end, int) {
       for (int64_t outer = begin / count; outer * count < end; ++outer) {
         const int64_t first = outer * count;
-        gather(from + outer * split.extent * row_bytes, indices, std::max(begin, first) - first,
-               std::min(count, end - first), row_bytes, to + first * row_bytes);
+        if (!gather(from + outer * split.extent * row_bytes, indices,
+                    std::max(begin, first) - first, std::min(count, end - first), row_bytes,
+                    to + first * row_bytes)) {
+          has_failed = true;
+        }
       }
     };
     pool.ParallelRanges(split.outer * count, row_bytes / 4 + 4, gather_range);
+    if (has_failed) indices.Check("gather", count);
   });
 }
 

@@ -29,7 +29,7 @@ PanelLayout LayoutOf(const Call& call, Target target) {
 
 class RecurrentLaunch final : public ProductLaunch {
  public:
-  RecurrentLaunch(const ProductPlan& plan, const Call& call, ThreadPool& pool)
+  [[gnu::cold]] RecurrentLaunch(const ProductPlan& plan, const Call& call, ThreadPool& pool)
       : ProductLaunch(plan, pool),
         layer_(*call.op.As<op::Recurrent>()),
         cells_(CellKernelsFor(plan.target)),

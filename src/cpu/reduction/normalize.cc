@@ -107,6 +107,21 @@ class ColumnNorm {
   ScratchArea squares_;
 };
 
+/// Rows of so few elements would leave most lanes idle, so they are turned into columns.
+constexpr int64_t kMaxTurnedExtent = 8;
+
+void SoftmaxOfShortRows(const Microkernels& micro, const float* from, int64_t rows, int64_t extent,
+                        bool log, float* to) {
+  constexpr int64_t kRows = 128;
+  alignas(64) float turned[2][kMaxTurnedExtent * kRows];
+  for (int64_t row = 0; row < rows; row += kRows) {
+    const int64_t count = std::min(kRows, rows - row);
+    micro.transpose({from + row * extent, 1, extent, turned[0], kRows, 1, extent, count});
+    micro.softmax_columns(turned[0], extent, kRows, count, log, turned[1]);
+    micro.transpose({turned[1], 1, kRows, to + row * extent, extent, 1, count, extent});
+  }
+}
+
 }  // namespace
 
 std::unique_ptr<Launch> SpecializeSoftmax(const Call& call, const Machine& machine) {
@@ -119,6 +134,11 @@ std::unique_ptr<Launch> SpecializeSoftmax(const Call& call, const Machine& machi
     const float* from = arguments.inputs[0].As<float>();
     float* to = arguments.outputs[0].As<float>();
     const auto run_range = [&](int64_t begin, int64_t end, int) {
+      if (split.inner == 1 && split.extent <= kMaxTurnedExtent) {
+        const int64_t first = begin * split.extent;
+        return SoftmaxOfShortRows(*micro, from + first, end - begin, split.extent, softmax.log,
+                                  to + first);
+      }
       for (int64_t i = begin; i < end; ++i) {
         if (split.inner == 1) {
           const int64_t first = i * split.extent;

@@ -25,32 +25,53 @@ constexpr T IdentityOf(ReduceKind kind) {
   return kind == ReduceKind::kProduct ? 1 : 0;
 }
 
+constexpr int64_t kStrip = 16;
+
+// Combines `count` rows of a strip's columns. The compiler turns those into vectors where it can.
+template <typename T, ReduceKind kKind, T (*kJoin)(T, T)>
+[[gnu::noinline]] void CombineStrip(const T* from, int64_t count, int64_t stride, T* to) {
+  std::array<T, kStrip> totals;
+  totals.fill(IdentityOf<T>(kKind));
+  for (int64_t i = 0; i < count; ++i, from += stride) {
+#pragma GCC unroll 4
+    for (int64_t c = 0; c < kStrip; ++c) totals[c] = kJoin(totals[c], from[c]);
+  }
+  std::copy(totals.begin(), totals.end(), to);
+}
+
 // Follows only the last loop of `taps`.
 template <typename T, ReduceKind kKind, T (*kJoin)(T, T)>
-void CombineScalars(const void* source, const Taps& taps, int64_t columns, int64_t divisor,
+void CombineScalars(const void* source, const Taps& arguments, int64_t columns, int64_t divisor,
                     void* target) {
-  using Wide = std::conditional_t<std::is_same_v<T, int32_t>, int64_t, T>;
+  const Taps taps = arguments;
   const int64_t count = taps.counts[2];
   const int64_t stride = taps.strides[2];
+  const int64_t rows = stride == 1 && count >= 4 * kStrip ? count / kStrip : 0;
+  const auto join = [](T total, const T* from, int64_t length, int64_t step) {
+    for (int64_t i = 0; i < length; ++i) total = kJoin(total, from[i * step]);
+    return total;
+  };
   T* to = static_cast<T*>(target);
-  for (int64_t window = 0; window < taps.windows; ++window) {
+  for (int64_t window = 0; window < taps.windows; ++window, to += columns) {
     const T* from = static_cast<const T*>(source) + window * taps.window_stride;
-    for (int64_t column = 0; column < columns; ++column, ++from) {
-      // Four chains hide the latency of the operation.
-      T a = IdentityOf<T>(kKind), b = a, c = a, d = a;
-      int64_t i = 0;
-      for (; i + 4 <= count; i += 4) {
-        a = kJoin(a, from[i * stride]);
-        b = kJoin(b, from[(i + 1) * stride]);
-        c = kJoin(c, from[(i + 2) * stride]);
-        d = kJoin(d, from[(i + 3) * stride]);
+    int64_t c = 0;
+    for (; c + kStrip <= columns; c += kStrip) {
+      CombineStrip<T, kKind, kJoin>(from + c, count, stride, to + c);
+    }
+    for (; c < columns; ++c) {
+      T total = IdentityOf<T>(kKind);
+      if (rows > 0) {  // A long run is folded into a strip first.
+        T strip[kStrip];
+        CombineStrip<T, kKind, kJoin>(from + c, rows, kStrip, strip);
+        total = join(total, strip, kStrip, 1);
       }
-      if (i > 0) a = kJoin(kJoin(a, b), kJoin(c, d));
-      for (; i < count; ++i) a = kJoin(a, from[i * stride]);
-      if (divisor > 1 || (divisor == 0 && std::is_floating_point_v<T>)) {
-        a = static_cast<T>(a / static_cast<Wide>(divisor));
-      }
-      *to++ = a;
+      to[c] = join(total, from + c + rows * kStrip, count - rows * kStrip, stride);
+    }
+  }
+  if (kKind == ReduceKind::kSum && (divisor > 1 || (divisor == 0 && std::is_floating_point_v<T>))) {
+    using Wide = std::conditional_t<std::is_same_v<T, int32_t>, int64_t, T>;
+    for (T* mean = static_cast<T*>(target); mean != to; ++mean) {
+      *mean = static_cast<T>(*mean / static_cast<Wide>(divisor));
     }
   }
 }
@@ -69,14 +90,14 @@ CombineFunction ScalarCombiner(ReduceKind kind, DType dtype) {
 struct Pass : AxisSplit {
   int64_t piece_length;
   int64_t pieces;
-  CombineFunction combine = nullptr;
 };
 
-CombineFunction CombinerOf(const Pass& pass, ReduceKind kind, DType dtype, Target target) {
+/// Lines shorter than this would leave most lanes idle, so they are turned into columns.
+constexpr int64_t kTurnedExtent = 16;
+
+CombineFunction CombinerOf(ReduceKind kind, DType dtype, const Microkernels& micro) {
   using enum ReduceKind;
-  const bool is_short = pass.inner == 1 && pass.extent < 16;
-  if (dtype != DType::kFloat32 || kind == kProduct || is_short) return ScalarCombiner(kind, dtype);
-  const Microkernels& micro = MicrokernelsFor(target);
+  if (dtype != DType::kFloat32 || kind == kProduct) return ScalarCombiner(kind, dtype);
   return kind == kMin ? micro.min : kind == kMax ? micro.max : micro.sum;
 }
 
@@ -113,14 +134,35 @@ std::vector<Pass> PlanPasses(const Call& call) {
   return passes;
 }
 
-void RunPass(const Pass& pass, int64_t size, int64_t divisor, const std::byte* from, std::byte* to,
-             ThreadPool& pool) {
-  const CombineFunction combine = pass.combine;
-  if (pass.inner * pass.pieces == 1 && pass.extent > 0) {  // Short lines go as windows of one call.
+struct Combiner {
+  /// Of `count` lines that follow each other.
+  void Lines(const std::byte* from, int64_t count, int64_t extent, int64_t divisor,
+             std::byte* to) const {
+    if (size != 4 || extent >= kTurnedExtent) {
+      return combine(from, {{1, 1, extent}, {0, 0, 1}, count, extent}, 1, divisor, to);
+    }
+    constexpr int64_t kColumns = 128;
+    alignas(64) std::byte turned[4 * kTurnedExtent * kColumns];
+    for (int64_t line = 0; line < count; line += kColumns) {
+      const int64_t columns = std::min(kColumns, count - line);
+      transpose({from + 4 * line * extent, 1, extent, turned, kColumns, 1, extent, columns});
+      combine(turned, {{1, 1, extent}, {0, 0, kColumns}}, columns, divisor, to + 4 * line);
+    }
+  }
+
+  int64_t size;  ///< Of an element.
+  CombineFunction combine;
+  CopyFunction transpose;
+};
+
+void RunPass(const Pass& pass, const Combiner& combiner, int64_t divisor, const std::byte* from,
+             std::byte* to, ThreadPool& pool) {
+  const int64_t size = combiner.size;
+  const CombineFunction combine = combiner.combine;
+  if (pass.inner * pass.pieces == 1 && pass.extent > 0) {
     return pool.ParallelRanges(pass.outer, pass.extent + 4, [&](int64_t begin, int64_t end, int) {
-      combine(from + begin * pass.extent * size,
-              {{1, 1, pass.extent}, {0, 0, 1}, end - begin, pass.extent}, 1, divisor,
-              to + begin * size);
+      combiner.Lines(from + begin * pass.extent * size, end - begin, pass.extent, divisor,
+                     to + begin * size);
     });
   }
   const int64_t width = std::min<int64_t>(pass.inner, 256);
@@ -168,8 +210,9 @@ std::unique_ptr<Launch> SpecializeReduce(const Call& call, const Machine& machin
   const int64_t divisor = kind != ReduceKind::kMean ? 1
                                                     : ElementCount(call.inputs[0].Shape()) /
                                                           ElementCount(call.outputs[0].Shape());
-  std::vector<Pass> passes = PlanPasses(call);
-  for (Pass& pass : passes) pass.combine = CombinerOf(pass, kind, dtype, machine.target);
+  const std::vector<Pass> passes = PlanPasses(call);
+  const Microkernels& micro = MicrokernelsFor(machine.target);
+  const Combiner combiner{size, CombinerOf(kind, dtype, micro), micro.transpose};
 
   // Partial results alternate between two areas of the scratch. Each is smaller than the last.
   std::array<int64_t, 2> areas{};
@@ -180,10 +223,10 @@ std::unique_ptr<Launch> SpecializeReduce(const Call& call, const Machine& machin
     const std::byte* from = arguments.inputs[0].As<std::byte>();
     for (size_t i = 0; i + 1 < passes.size(); ++i) {
       std::byte* partial = arguments.scratch.As<std::byte>() + (i % 2 == 0 ? 0 : areas[0]);
-      RunPass(passes[i], size, 1, from, partial, pool);
+      RunPass(passes[i], combiner, 1, from, partial, pool);
       from = partial;
     }
-    RunPass(passes.back(), size, divisor, from, arguments.outputs[0].As<std::byte>(), pool);
+    RunPass(passes.back(), combiner, divisor, from, arguments.outputs[0].As<std::byte>(), pool);
   };
   return MakeLaunch("reduce", machine, areas[0] + areas[1], body);
 }

@@ -40,22 +40,7 @@ void SelectBest(const void* line, const Selection selection, Entry* best) {
   }
 }
 
-// Finds where the extreme of each of some neighbouring lines first occurs. It is -1 for NaN.
-void LocateExtremes(const float* lines, const AxisSplit& split, int64_t width,
-                    const float* extremes, int64_t* places) {
-  if (split.inner == 1) {
-    const int64_t place = std::find(lines, lines + split.extent, *extremes) - lines;
-    *places = place < split.extent ? place : -1;
-    return;
-  }
-  std::fill_n(places, width, -1);
-  for (int64_t i = split.extent; i-- > 0;) {
-    const float* row = lines + i * split.inner;
-    for (int64_t c = 0; c < width; ++c) {
-      places[c] += (i - places[c]) & -static_cast<int64_t>(row[c] == extremes[c]);
-    }
-  }
-}
+constexpr int64_t kMaxStrip = 256;
 
 }  // namespace
 
@@ -69,9 +54,11 @@ std::unique_ptr<Launch> SpecializeSort(const Call& call, const Machine& machine)
 
   // An argmax takes a strip of lines at once, with vectors.
   const Microkernels& micro = MicrokernelsFor(machine.target);
-  const bool is_extreme = selection.count == 1 && dtype == DType::kFloat32;
+  const bool is_extreme =
+      selection.count == 1 && dtype == DType::kFloat32 && selection.extent <= INT32_MAX;
+  const auto locate = micro.locate;
   const CombineFunction extreme = !is_extreme ? nullptr : sort.descending ? micro.max : micro.min;
-  const int64_t strip = std::min<int64_t>(selection.inner, is_extreme ? 256 : 1);
+  const int64_t strip = std::min<int64_t>(selection.inner, is_extreme ? kMaxStrip : 1);
   const int64_t strips = CeilDiv(selection.inner, strip);
   ScratchPlan scratch;
   const ScratchArea entries =
@@ -91,13 +78,14 @@ std::unique_ptr<Launch> SpecializeSort(const Call& call, const Machine& machine)
         const int64_t first = outer * selection.count * inner + column;
         std::byte* values = arguments.outputs[0].As<std::byte>() + first * size;
         int64_t* places = arguments.outputs[1].As<int64_t>() + first;
+        int32_t found[kMaxStrip];
         if (extreme != nullptr) {
           extreme(from, {{1, 1, selection.extent}, {0, 0, inner}}, width, 1, values);
-          LocateExtremes(reinterpret_cast<const float*>(from), selection, width,
-                         reinterpret_cast<const float*>(values), places);
+          locate(reinterpret_cast<const float*>(from), selection.extent, inner, width,
+                 reinterpret_cast<const float*>(values), found);
         }
         for (int64_t c = 0; c < width; ++c) {
-          if (extreme != nullptr && places[c] >= 0) continue;
+          if (extreme != nullptr && (places[c] = found[c]) >= 0) continue;  // Unless it is NaN.
           select(from + c * size, selection, best);
           for (int64_t i = 0; i < selection.count; ++i) {
             std::memcpy(values + (i * inner + c) * size, from + (best[i].index * inner + c) * size,

@@ -156,6 +156,29 @@ void CombineBytes(const void* from, const Taps& taps, int64_t columns, int64_t, 
   MaxOfBytes(from, taps, columns, kFlip, to);
 }
 
+void Locate(const float* from, int64_t extent, int64_t stride, int64_t columns, const float* wanted,
+            int32_t* found) {
+  const IntTag d;
+  if (stride == 1) {
+    int64_t i = 0;
+    while (i + kLanes < extent && AllFalse(FloatTag(), Eq(LoadAll(from + i), Splat(*wanted)))) {
+      i += kLanes;
+    }
+    while (i < extent && from[i] != *wanted) ++i;
+    *found = i < extent ? static_cast<int32_t>(i) : -1;
+    return;
+  }
+  for (int64_t c = 0; c < columns; c += kLanes) {
+    const Floats values = LoadUpTo(wanted + c, columns - c);
+    Ints rows = Set(d, -1);
+    for (auto i = static_cast<int32_t>(extent); i-- > 0;) {
+      const auto matches = Eq(LoadUpTo(from + i * stride + c, columns - c), values);
+      rows = IfThenElse(RebindMask(d, matches), Set(d, i), rows);
+    }
+    StoreU(rows, d, found + c);
+  }
+}
+
 // ---- Softmax and norms ----
 
 void SoftmaxRow(const float* from, int64_t extent, bool log, float* to) {
@@ -271,6 +294,7 @@ constexpr Microkernels kMicrokernels = {
     .max = Combine<Maximizing>,
     .max_of_uint8 = CombineBytes<0>,
     .max_of_int8 = CombineBytes<0x80>,
+    .locate = Locate,
     .softmax_row = SoftmaxRow,
     .softmax_columns = SoftmaxColumns,
     .normalize = Normalize,

@@ -83,6 +83,11 @@ struct Microkernels {
   CombineFunction sum, min, max;
   CombineFunction max_of_uint8, max_of_int8;
 
+  /// In which of `extent` rows, `stride` apart, each column first has its wanted value; or -1.
+  /// `found` has room for whole vectors.
+  void (*locate)(const float* from, int64_t extent, int64_t stride, int64_t columns,
+                 const float* wanted, int32_t* found);
+
   void (*softmax_row)(const float* from, int64_t extent, bool log, float* to);
   /// Over `extent` rows that are `stride` apart, for each of `columns` columns.
   void (*softmax_columns)(const float* from, int64_t extent, int64_t stride, int64_t columns,

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "onnx/ops/families.h"
+#include "onnx/ops/indexing.h"
 #include "onnx/ops/random.h"
 
 namespace tensorrt::onnx {
@@ -96,7 +97,9 @@ Tensor LogSoftmax(OpContext& c) {
 
 Tensor Hardmax(OpContext& c) {
   return AlongAxis(c, [](Tensor x, int axis) {
-    return Equal(x.ArgSort(axis, 1, /*descending=*/true), x.Positions(axis)).Cast(x.Type());
+    const DType dtype = PositionType(x.Extent(axis));
+    const Tensor best = x.ArgSort(axis, 1, /*descending=*/true);
+    return Equal(best.Cast(dtype), x.Positions(axis).Cast(dtype)).Cast(x.Type());
   });
 }
 

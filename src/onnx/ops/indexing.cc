@@ -7,13 +7,14 @@ namespace {
 
 // Looking an index up in 0, 1, 2, ... counts a negative one from the end, and fails the run if it
 // is out of range. After flattening it would only hit another row.
-Tensor Checked(Tensor indices, const Dim& extent) {
-  return indices.Make().Iota(extent).Gather(0, indices);
+Tensor Checked(Tensor indices, const Dim& extent, DType dtype = DType::kInt64) {
+  return indices.Make().Iota(extent, dtype).Gather(0, indices);
 }
 
 // Sees `data` as a list of slices, and finds those that GatherElements reads. A slice is one
 // element, unless the indices only repeat along the last axes, as PyTorch makes them to pick rows.
 std::pair<Tensor, Tensor> ElementsAndPositions(Tensor data, Tensor indices, int axis) {
+  const DType dtype = PositionType(data.Count(0, data.Rank()));
   Check(indices.Rank() == data.Rank(), "the data and the indices differ in rank");
   const Tensor distinct = indices->repeated_from ? indices->repeated_from : indices;
   int rank = data.Rank();
@@ -24,14 +25,17 @@ std::pair<Tensor, Tensor> ElementsAndPositions(Tensor data, Tensor indices, int 
   indices = distinct.Reshape(distinct.Shape(0, rank)).Expand(indices.Shape(0, rank));
 
   const Dims strides = RowMajorStrides(data.Shape(0, rank));
-  Tensor positions = Checked(indices, data.Extent(axis)) * strides[axis];
+  Tensor positions = Checked(indices, data.Extent(axis), dtype) * strides[axis];
+  Tensor starts;  // Far smaller than the positions, so summed apart.
   for (int other = 0; other < rank; ++other) {
     if (other == axis) continue;
     data.Make().Require(1 - IsLess(data.Extent(other), indices.Extent(other)),
                         "the indices are larger than the data");
-    if (indices.Extent(other) != 1)
-      positions = positions + indices.Positions(other) * strides[other];
+    if (indices.Extent(other) == 1) continue;
+    const Tensor start = indices.Positions(other).Cast(dtype) * strides[other];
+    starts = starts ? starts + start : start;
   }
+  if (starts) positions = positions + starts;
   return {data.Regroup(0, rank, {data.Count(0, rank)}), positions};
 }
 
