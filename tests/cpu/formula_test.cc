@@ -7,7 +7,6 @@
 #include <bit>
 #include <cfloat>
 #include <cmath>
-#include <numeric>
 
 #include "base/scalar.h"
 #include "cpu/elementwise/activation.h"
@@ -125,6 +124,34 @@ TEST(Formula, FindsTheExactRemainderOfAllFloats) {
         ASSERT_TRUE(std::isnan(right) ? std::isnan(y[i])
                                       : y[i] == right && std::signbit(y[i]) == std::signbit(right))
             << x[i] << " % " << divisor << " gave " << y[i] << " on " << NameOf(target);
+      }
+    }
+  }
+}
+
+TEST(Formula, AddsEveryPairOfQuantisedNumbersInOneStep) {
+  std::vector<uint8_t> bytes(256), results(256 * 256);
+  std::iota(bytes.begin(), bytes.end(), 0);
+  const Source inputs[] = {{bytes.data(), 1, 0}, {bytes.data(), 0, 1}};
+  for (const float floor : {-INFINITY, 0.0f}) {
+    Expr expr;
+    const auto input = [&](int index, DType dtype) {
+      return Node{&expr, expr.Cast(expr.Input(index, dtype), DType::kFloat32)};
+    };
+    const Node a = input(0, DType::kUInt8).With(kSub, 131) * 0.05f;
+    const Node sum = a + input(1, DType::kInt8).With(kSub, -3) * 0.15f;
+    const Node level = (sum.With(kMax, floor) / 0.1f).Then(kRound) + 77;
+    expr.Cast(level.Clamp(0, 255).term, DType::kUInt8);
+    for (Target target : SupportedTargets()) {
+      const Formula formula(expr, target);
+      EXPECT_EQ(formula.StepCount(), 1);
+      formula.Evaluate(inputs, results.data(), 256, 256, 256);
+      for (int i = 0; i < 256 * 256; ++i) {
+        const volatile float left = static_cast<float>(i / 256 - 131) * 0.05f;
+        const volatile float right = static_cast<float>(static_cast<int8_t>(i) + 3) * 0.15f;
+        const float steps = std::nearbyint(std::max(left + right, floor) / 0.1f);
+        ASSERT_EQ(results[i], std::clamp(steps + 77, 0.0f, 255.0f))
+            << i << " on " << NameOf(target);
       }
     }
   }

@@ -8,6 +8,21 @@ namespace tensorrt::cpu {
 
 using enum ScalarOp;
 
+namespace {
+
+bool IsLevel(double x) { return std::abs(x) < 256 && x == std::floor(x); }
+
+// The one clamp, in steps, that does the work of a clamp before quantising and of one after.
+ClampRange InSteps(ClampRange before, const ByteCode& code, ClampRange after) {
+  const auto steps_to = [&](float bound) {
+    return std::clamp(std::nearbyint(bound / code.step), after.low - code.zero,
+                      after.high - code.zero);
+  };
+  return {steps_to(before.low), steps_to(before.high)};
+}
+
+}  // namespace
+
 /// scale * term + offset
 struct PatternFinder::Line {
   int32_t term;
@@ -164,6 +179,36 @@ std::optional<Pattern> PatternFinder::FindDequantize(int32_t term) const {
   return std::nullopt;
 }
 
+std::optional<ByteCode> PatternFinder::CodeOf(const Pattern& pattern) const {
+  const auto step = static_cast<float>(Constant(pattern.operands[1]).value_or(0));
+  const auto zero = static_cast<float>(Constant(pattern.operands[2]).value_or(NAN));
+  const auto [low, high] = pattern.constants.range;
+  if (step <= 0 || !std::isnormal(1 / step) || !IsLevel(zero) || !IsLevel(low) || !IsLevel(high)) {
+    return std::nullopt;
+  }
+  const int32_t flip = pattern.kind == Fused::kDequantizeSigned ? 128 : 0;
+  return ByteCode{flip, zero + static_cast<float>(flip), step};
+}
+
+std::optional<Pattern> PatternFinder::FindQuantizedSum(const Pattern& quantize) const {
+  const std::optional<Pattern> clamp = FindClamp(quantize.operands[0]);
+  const Term& sum = terms_[(clamp ? *clamp : quantize).operands[0]];
+  const std::optional<ByteCode> result = CodeOf(quantize);
+  if (sum.op != kAdd || !result) return std::nullopt;
+  const ClampRange before = clamp ? clamp->constants.range : ClampRange{-INFINITY, INFINITY};
+  Pattern whole{
+      Fused::kQuantizedSum, {}, {.range = InSteps(before, *result, quantize.constants.range)}};
+  whole.constants.codes[2] = *result;
+  for (int side = 0; side < 2; ++side) {
+    const std::optional<Pattern> operand = FindDequantize(sum.args[side]);
+    const std::optional<ByteCode> code = operand ? CodeOf(*operand) : std::nullopt;
+    if (!code || std::isinf(512 * code->step)) return std::nullopt;  // The sum might be NaN.
+    whole.operands.push_back(operand->operands[0]);
+    whole.constants.codes[side] = *code;
+  }
+  return whole;
+}
+
 // Matches scale * x * opening.
 std::optional<Pattern> PatternFinder::FindGate(int32_t x, int32_t opening, double scale) const {
   const Line factor = AsLine(x, /*with_offset=*/false);
@@ -211,7 +256,9 @@ std::optional<Pattern> PatternFinder::FindGate(int32_t term) const {
 std::optional<Pattern> PatternFinder::Find(int32_t term) const {
   const Term& root = terms_[term];
   if (root.op == kCast && IsInteger(root.dtype) && SizeOf(root.dtype) == 1) {
-    return FindQuantize(root.args[0]);
+    const std::optional<Pattern> quantize = FindQuantize(root.args[0]);
+    const std::optional<Pattern> sum = quantize ? FindQuantizedSum(*quantize) : std::nullopt;
+    return sum ? sum : quantize;
   }
   if (root.dtype != DType::kFloat32) return std::nullopt;
   if (const std::optional<Pattern> clamp = FindClamp(term)) {
@@ -230,27 +277,14 @@ std::optional<Quantization> FindLeadingQuantization(const Expr& expr) {
   const std::optional<Pattern> found = cast != expr.terms.end() ? finder.Find(byte) : std::nullopt;
   if (!found || found->kind != Fused::kQuantize) return std::nullopt;
 
-  const std::vector<int32_t>& operands = found->operands;
   const std::optional<ClampRange> before =
-      AsClamp({{expr.terms.begin(), expr.terms.begin() + operands[0] + 1}});
-  const auto step = static_cast<float>(finder.Constant(operands[1]).value_or(0));
-  const double zero = finder.Constant(operands[2]).value_or(NAN);
-  const auto [low, high] = found->constants.range;
-  const auto is_level = [](double x) { return std::abs(x) < 256 && x == std::floor(x); };
+      AsClamp({{expr.terms.begin(), expr.terms.begin() + found->operands[0] + 1}});
+  const std::optional<ByteCode> code = finder.CodeOf(*found);
   Expr rest = expr.After(byte);
-  if (!before || rest.Empty() || step <= 0 || !std::isnormal(1 / step) || !is_level(zero) ||
-      !is_level(low) || !is_level(high)) {
-    return std::nullopt;
-  }
-  const auto steps_to = [&, range = found->constants.range](float bound) {
-    const auto shift = static_cast<float>(zero);
-    return std::clamp(std::nearbyint(bound / step), range.low - shift, range.high - shift);
-  };
+  if (!before || !code || rest.Empty()) return std::nullopt;
   if (cast + 1 == expr.terms.end()) rest = {};
-  return Quantization{step,
-                      static_cast<int32_t>(zero),
-                      {steps_to(before->low), steps_to(before->high)},
-                      std::move(rest)};
+  return Quantization{code->step, static_cast<int32_t>(code->zero),
+                      InSteps(*before, *code, found->constants.range), std::move(rest)};
 }
 
 }  // namespace tensorrt::cpu

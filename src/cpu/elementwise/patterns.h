@@ -30,6 +30,9 @@ class PatternFinder {
   /// The value of an operand that is a float32 constant other than NaN.
   std::optional<double> Constant(int32_t term) const;
 
+  /// The constants of a pattern that quantises or dequantises, unless they vary or are odd.
+  std::optional<ByteCode> CodeOf(const Pattern& pattern) const;
+
  private:
   struct Line;
   struct Cubic;
@@ -41,6 +44,7 @@ class PatternFinder {
   std::optional<Pattern> FindMulAdd(int32_t term) const;
   std::optional<Pattern> FindQuantize(int32_t term) const;
   std::optional<Pattern> FindDequantize(int32_t term) const;
+  std::optional<Pattern> FindQuantizedSum(const Pattern& quantize) const;
   std::optional<Pattern> FindGate(int32_t term) const;
   std::optional<Pattern> FindGate(int32_t x, int32_t opening, double scale) const;
 

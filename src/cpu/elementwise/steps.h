@@ -17,13 +17,21 @@ struct Source {
   int64_t step;  ///< 1, or 0 to repeat an element along the row.
 };
 
+/// A byte stands for ((byte ^ flip) - zero) * step.
+struct ByteCode {
+  int32_t flip = 0;
+  float zero = 0;
+  float step = 1;
+};
+
 /// A gate is x * (gain * f(slope * x + shift) + base).
 struct FusedConstants {
   float slope = 1;
   float shift = 0;  ///< With tanh it multiplies the cube of x.
   float gain = 1;
   float base = 0;
-  ClampRange range{};  ///< Of any step that clamps.
+  ClampRange range{};               ///< Of any step that clamps.
+  std::array<ByteCode, 3> codes{};  ///< Of a quantised sum's operands and result.
 };
 
 struct StepArguments {
@@ -49,6 +57,7 @@ enum class Fused : uint8_t {
   kQuantize,          ///< (x, scale, zero): clamp(round(x / scale) + zero), as a byte
   kDequantize,        ///< (uint8 x, scale, zero): (x - zero) * scale
   kDequantizeSigned,  ///< The same for int8
+  kQuantizedSum,      ///< (byte a, byte b): the residual of a quantised network, as a byte
   kErfGate,           ///< (x): GELU
   kTanhGate,          ///< (x): GELU's usual approximation
   kSigmoidGate,       ///< (x): SiLU

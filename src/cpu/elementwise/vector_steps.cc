@@ -208,6 +208,17 @@ HWY_INLINE Floats Dequantized(Ints x, Floats scale, Floats zero) {
   return Mul(Sub(ToFloat(x), zero), scale);
 }
 
+HWY_INLINE Ints QuantizedSum(const FusedConstants& k, Ints a, Ints b) {
+  const auto value = [](const ByteCode& code, Ints byte) HWY_ATTR {
+    // A plain product could be fused with the sum, and would then round differently.
+    const Floats level = ToFloat(Xor(byte, Set(IntTag(), code.flip)));
+    return MulAdd(Sub(level, Splat(code.zero)), Splat(code.step), Splat(0));
+  };
+  const Floats sum = Add(value(k.codes[0], a), value(k.codes[1], b));
+  const Floats steps = Clamped(k, Div(sum, Splat(k.codes[2].step)));
+  return Add(InLowBits(steps), Set(IntTag(), static_cast<int32_t>(k.codes[2].zero)));
+}
+
 template <Fused kKind>
 HWY_INLINE Floats Gated(const FusedConstants& k, Floats x) {
   const Floats line = MulAdd(x, Splat(k.slope), Splat(k.shift));
@@ -313,6 +324,7 @@ StepFunction FindFused(Fused fused) {
     case Fused::kQuantize:         return Ternary<Quantized, uint8_t>;
     case Fused::kDequantize:       return Ternary<Dequantized, float, uint8_t>;
     case Fused::kDequantizeSigned: return Ternary<Dequantized, float, int8_t>;
+    case Fused::kQuantizedSum:     return Binary<QuantizedSum, uint8_t, uint8_t>;
     case Fused::kErfGate:          return Unary<Gated<Fused::kErfGate>>;
     case Fused::kTanhGate:         return Unary<Gated<Fused::kTanhGate>>;
     case Fused::kSigmoidGate:      return Unary<Gated<Fused::kSigmoidGate>>;

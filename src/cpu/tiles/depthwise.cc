@@ -145,6 +145,7 @@ void ConvolveLine(const DepthwiseLine& line) {
   }
 }
 
+/// SSE4 is too rare to deserve the code of any but the commonest windows.
 DepthwiseFunction ChooseFunction(const DepthwiseLine& line) {
   const auto is = [&](int64_t window, int64_t stride) {
     return line.window == window && line.stride == stride && line.dilation == 1;
@@ -159,13 +160,14 @@ DepthwiseFunction ChooseFunction(const DepthwiseLine& line) {
   }
   if (line.channels < kLanes) return ConvolveLine<1, 1, LaneUse::kPartial>;
   if (line.origins != nullptr) {
-    if constexpr (kLanes <= kMaxGroupChannels) {
+    if constexpr (HWY_TARGET == HWY_SSE4) {
+      return ConvolveLine<1, 1, LaneUse::kShuffled>;
+    } else if constexpr (kLanes <= kMaxGroupChannels) {
       const bool repeats = line.channels == line.input_channels / line.fan_in * kLanes;
       if (repeats && is(3, 1)) return ConvolveLine<3, 1, LaneUse::kRepeated>;
       if (repeats && is(3, 2)) return ConvolveLine<3, 2, LaneUse::kRepeated>;
     }
     if (is(3, 1)) return ConvolveLine<3, 1, LaneUse::kShuffled>;
-
     return ConvolveLine<1, 1, LaneUse::kShuffled>;
   }
   if (is(3, 1)) return ConvolveLine<3, 1, LaneUse::kWhole>;
