@@ -173,7 +173,7 @@ std::shared_ptr<const Program> Program::WithWeightsOf(const Program& other) cons
 
 void Program::SetDefault(int input, NDArray array) {
   NDArray& held = defaults_[input];
-  weight_bytes_ += array.ByteSize() - (held.Defined() ? held.ByteSize() : 0);
+  weight_bytes_ += uint64_t{array.ByteSize()} - (held.Defined() ? held.ByteSize() : 0);
   held = std::move(array);
 }
 

@@ -262,7 +262,7 @@ const NDArray& Session::OwnInput(int index, const NDArray& like) {
       const Value& value = InputValue(index);
       store = NDArray::Empty(may_view ? Extents{2 * ElementCount(like.Shape())} : like.Shape(),
                              dtype, value.device, NameOf(value.format.scope));
-      io_bytes_ += store.ByteSize() - old_bytes;
+      io_bytes_ += uint64_t{store.ByteSize()} - old_bytes;
     }
     own = may_view ? store.CreateView(like.Shape(), dtype) : store;
     return own;

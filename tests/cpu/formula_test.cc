@@ -43,11 +43,19 @@ std::vector<T> Evaluate(const Expr& expr, Target target, const std::vector<float
   return y;
 }
 
+// The vectors of 32-bit ARM take any smaller number for 0.
+#ifdef __arm__
+constexpr float kSmallest = FLT_MIN;
+#else
+constexpr float kSmallest = FLT_TRUE_MIN;
+#endif
+
 // Every exponent of either sign, and the special values.
 std::vector<float> SampleOfAllFloats() {
   std::vector<float> x{0.0f, -0.0f, 1, -1, INFINITY, -INFINITY, NAN, FLT_MAX, 0x1p31f, -0x1p31f};
   for (uint64_t bits = 1; bits <= UINT32_MAX; bits += 40009) {
     x.push_back(std::bit_cast<float>(static_cast<uint32_t>(bits)));
+    if (std::abs(x.back()) < kSmallest) x.pop_back();
   }
   return x;
 }
@@ -57,7 +65,7 @@ TEST(VectorMath, IsAccurateOverAllFloats) {
     ScalarOp op;
     double (*exact)(double);
     double epsilons;  // Relative. Two polynomials and a division round more often than one does.
-    double absolute = FLT_TRUE_MIN;
+    double absolute = kSmallest;
   } functions[] = {
       {kExp, std::exp, 1.5},
       {kLog, std::log, 1.5},

@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "device/host_array.h"
 #include "kernels/harness.h"
 
 namespace tensorrt::test {
@@ -137,6 +138,13 @@ Cases SoftmaxCases() {
 }
 TENSORRT_KERNEL_CASES(Softmax, SoftmaxCases());
 
+// So that the parts of a row differ in their means.
+NDArray Ramped(NDArray array) {
+  float offset = 0;
+  for (float& value : Elements<float>(array)) value += offset += 1e-5f;
+  return array;
+}
+
 Cases NormalizeCases() {
   Random r;
   const op::Normalize layer;
@@ -147,6 +155,8 @@ Cases NormalizeCases() {
        {Dynamic(r.Array({2, 7, 384}), {0, 1}), Constant(r.Array({384})), Constant(r.Array({384}))}},
       {"bare", layer, {r.Array({5, 37})}},
       {"long_row", layer, {r.Array({5003})}},
+      {"rows_in_parts", layer, {Ramped(r.Array({3, 70001})), r.Array({70001}), r.Array({70001})}},
+      {"rms_in_parts", rms, {Ramped(r.Array({150000}))}, kBuffers},
       {"only_bias", layer, {r.Array({3, 19}), {}, r.Array({19})}, kBuffers},
       {"one", layer, {r.Array({3, 1})}, kBuffers},
       {"dynamic_row", layer, {Dynamic(r.Array({4, 21}), {1})}, kBuffers},

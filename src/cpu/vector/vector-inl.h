@@ -7,6 +7,7 @@
 #define TENSORRT_CPU_VECTOR_INL_H_
 #endif
 
+#include <cmath>
 #include <cstdint>
 #include <cstring>
 
@@ -35,6 +36,18 @@ HWY_INLINE void StoreAll(Floats values, float* to) { hn::StoreU(values, FloatTag
 // Highway multiplies and then adds.
 HWY_INLINE Floats MulAdd(Floats a, Floats b, Floats sum) {
   return Floats{__builtin_wasm_relaxed_madd_f32x4(a.raw, b.raw, sum.raw)};
+}
+#endif
+
+#if HWY_ARCH_ARM && !HWY_ARCH_ARM_A64
+// Its vectors only estimate these, and turn an infinity or a zero into NaN.
+HWY_INLINE Floats Div(Floats a, Floats b) {
+  for (int i = 0; i < kLanes; ++i) a.raw[i] /= b.raw[i];
+  return a;
+}
+HWY_INLINE Floats Sqrt(Floats x) {
+  for (int i = 0; i < kLanes; ++i) x.raw[i] = std::sqrt(x.raw[i]);
+  return x;
 }
 #endif
 

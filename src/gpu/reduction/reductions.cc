@@ -150,17 +150,24 @@ void AddNormalize(const Program& source, const Call& call, FunctionRef<void(Disp
                   DispatchList& launch) {
   const auto& normalize = *call.op.As<op::Normalize>();
   const Lines lines(call.inputs[0].Shape(), call.inputs[0].type.Rank() - 1);
-  Dispatch& dispatch = launch.Add(source, "normalize_rows");
-  bind(dispatch);
-  dispatch.Int(lines.Count()).Int(lines.length).Float(normalize.epsilon);
-  dispatch.Int(normalize.subtract_mean).Int(call.Has(1)).Int(call.Has(2));
+  Dispatch& first = launch.Add(source, "normalize_rows");
   const Context& context = launch.GetContext();
-  Teams teams(context, dispatch, lines.Count(), CeilDiv(lines.length, 4), true);
+  Teams teams(context, first, lines.Count(), CeilDiv(lines.length, 4), true);
   // A warp holds so long a row in its registers, and adds it up without a barrier.
   if (context.Info().compute_capability >= 80 && lines.length <= 1024) {
-    teams.size = std::min<int64_t>(dispatch.GroupSize(), 32);
+    teams.size = std::min<int64_t>(first.GroupSize(), 32);
   }
-  teams.Cover(dispatch, lines.Count());
+  const int64_t stretch = RoundUp(CeilDiv(lines.length, teams.parts), 4);
+  const int64_t parts = CeilDiv(lines.length, stretch);
+  const int64_t moments = launch.ReserveScratch(parts > 1 ? 8 * parts * lines.Count() : 0);
+  const auto finish = [&](Dispatch& dispatch, bool measures) {
+    bind(dispatch);
+    dispatch.Scratch(moments).Int(lines.Count()).Int(lines.length).Float(normalize.epsilon);
+    dispatch.Int(normalize.subtract_mean).Int(call.Has(1)).Int(call.Has(2));
+    teams.Cover(dispatch.Int(parts).Int(stretch).Int(measures), parts * lines.Count());
+  };
+  finish(first, parts > 1);
+  if (parts > 1) finish(launch.Add(source, "normalize_rows"), false);
 }
 
 const Primitive kReduce{ReduceSources, PlanReduce};

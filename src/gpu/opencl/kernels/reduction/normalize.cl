@@ -1,4 +1,5 @@
-// Layer norm or RMS norm of each of `count` rows.
+// Layer norm or RMS norm of each of `count` rows. Rows that are too long for one team are split in
+// `parts`: a first launch `measures` each, and leaves its mean and its spread in `moments`.
 
 #include "lines.cl"
 #include "product_compiler.cl"
@@ -26,16 +27,18 @@ INLINE float SumOverTeam(Team team, local float* shared, float4 part) {
   return sum;
 }
 
-kernel void normalize_rows(INPUT(src), INPUT(scale), INPUT(bias), OUTPUT(dst), int count, int length,
-                           float epsilon, int subtracts_mean, int has_scale, int has_bias,
-                           int2 teams) {
+kernel void normalize_rows(INPUT(src), INPUT(scale), INPUT(bias), OUTPUT(dst), BUFFER(float2, moments),
+                           int count, int length, float epsilon, int subtracts_mean, int has_scale,
+                           int has_bias, int parts, int stretch, int measures, int2 teams) {
   local float shared[MAX_GROUP_SIZE];
   const Team team = JoinTeam(teams);
-  const int end = team.index < count ? length : 0;
-  const int start = min(team.index, count - 1) * length;
+  const int row = min((uint)team.index / parts, (uint)count - 1), part = team.index - row * parts;
+  const int first = min(part, parts - 1) * stretch;
+  const int end = part < parts ? min(stretch, length - first) : 0;
+  const int start = row * length + first;
 
 #ifdef __NV_CL_C_VERSION
-  if (length % 4 == 0 && length <= 4 * HELD * team.size) {
+  if (length % 4 == 0 && length <= 4 * HELD * team.size && parts == 1) {
     // Quads past the end repeat the last one, so that all the loads overlap.
     float4 values[HELD], total = 0;
 #define COLUMN(i) (4 * (team.member + (i) * team.size))
@@ -66,22 +69,38 @@ kernel void normalize_rows(INPUT(src), INPUT(scale), INPUT(bias), OUTPUT(dst), i
   }
 #endif
 
+  const bool joins = parts > 1 && !measures;
+  const int measured = joins ? 0 : end, joined = joins ? parts : 0;
+  global float2* of_parts = DATA_AS(float2, moments) + row * parts;
+#define FOR_PARTS(p) for (int p = team.member; p < joined; p += team.size)
+#define LENGTH_OF(p) min(stretch, length - (p) * stretch)
+
   float4 sums = 0;
-  FOR_QUADS(i, team, end) sums += LOAD_QUAD(src, start + i, 1, end - i, 0);
-  const float mean = subtracts_mean ? SumOverTeam(team, shared, sums) / length : 0;
+  FOR_QUADS(i, team, measured) sums += LOAD_QUAD(src, start + i, 1, end - i, 0);
+  FOR_PARTS(p) sums.x += of_parts[p].x * LENGTH_OF(p);
+  const float mean = subtracts_mean ? SumOverTeam(team, shared, sums) / (measures ? end : length) : 0;
 
   // Squaring the differences keeps the variance exact when the mean is large.
   float4 squares = 0;
-  FOR_QUADS(i, team, end) {
+  FOR_QUADS(i, team, measured) {
     const float4 centered = LOAD_QUAD(src, start + i, 1, end - i, mean) - mean;
     squares += centered * centered;
   }
-  const float factor = rsqrt(SumOverTeam(team, shared, squares) / length + epsilon);
+  FOR_PARTS(p) {
+    const float distance = of_parts[p].x - mean;
+    squares.x += of_parts[p].y + distance * distance * LENGTH_OF(p);
+  }
+  const float spread = SumOverTeam(team, shared, squares);
+  if (measures) {
+    if (end > 0 && team.member == 0) of_parts[part] = (float2)(mean, spread);
+    return;
+  }
 
+  const float factor = rsqrt(spread / length + epsilon);
   FOR_QUADS(i, team, end) {
     float4 value = (LOAD_QUAD(src, start + i, 1, end - i, 0) - mean) * factor;
-    if (has_scale) value *= LOAD_QUAD(scale, i, 1, end - i, 0);
-    if (has_bias) value += LOAD_QUAD(bias, i, 1, end - i, 0);
+    if (has_scale) value *= LOAD_QUAD(scale, first + i, 1, end - i, 0);
+    if (has_bias) value += LOAD_QUAD(bias, first + i, 1, end - i, 0);
     STORE_QUAD(dst, start + i, 1, end - i, value);
   }
 }
