@@ -14,12 +14,15 @@ PATH=$cache/patchelf/bin:$PATH
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 "$python" -m venv "$work/venv"
-"$work/venv/bin/pip" install --quiet --disable-pip-version-check auditwheel
+"$work/venv/bin/pip" install --quiet --disable-pip-version-check auditwheel wheel
 
-# This compiler would have the module search the compiler's own folder for libraries.
-export CMAKE_ARGS="${CMAKE_ARGS:-} -DCMAKE_INSTALL_RPATH=\$ORIGIN -DCMAKE_INSTALL_REMOVE_ENVIRONMENT_RPATH=ON"
 CC=$compilers/x86_64-conda-linux-gnu-gcc CXX=$compilers/x86_64-conda-linux-gnu-g++ \
   LDFLAGS='-static-libstdc++ -static-libgcc' \
   "$work/venv/bin/pip" wheel --disable-pip-version-check --no-deps --wheel-dir "$work" "$root"
+
+# This compiler has the module search the compiler's own folder for libraries.
+"$work/venv/bin/wheel" unpack --dest "$work/unpacked" "$work"/*.whl
+patchelf --remove-rpath "$work"/unpacked/*/tensor_runtime/_native.*.so
+"$work/venv/bin/wheel" pack --dest-dir "$work" "$work"/unpacked/*
 "$work/venv/bin/auditwheel" repair --plat manylinux_2_28_x86_64 --only-plat --strip \
   --wheel-dir "$folder" "$work"/*.whl

@@ -166,7 +166,7 @@ class ExternalData : public ::testing::Test {
 
 TEST_F(ExternalData, LoadsFromAnyWorkingFolder) {
   EXPECT_TRUE(Works(Write(ModelReading("./sub/data"))));
-  EXPECT_TRUE(Works(fs::relative(Write(ModelReading("data")))));
+  EXPECT_TRUE(Works(fs::relative(Write(ModelReading("data"))).string()));
   const fs::path before = fs::current_path();
   fs::current_path(scratch_.PathOf("model"));
   EXPECT_TRUE(Works("m.onnx"));
@@ -192,14 +192,16 @@ TEST_F(ExternalData, ReachesPastFourGibibytes) {
 }
 
 TEST_F(ExternalData, PathsCannotEscape) {
+  std::vector<std::string> locations = {"../secret", "sub/../../secret", scratch_.PathOf("secret"),
+                                        std::string("data\0x", 6)};
 #ifdef _WIN32
-  GTEST_SKIP() << "MinGW cannot make symbolic links";
-#endif
+  locations.insert(locations.end(), {"..\\secret", "sub\\..\\..\\secret", "\\secret", "C:secret"});
+#else  // MinGW cannot make symbolic links.
   fs::create_symlink("../secret", scratch_.PathOf("model/link"));
   fs::create_directory_symlink("..", scratch_.PathOf("model/up"));
-  for (const std::string& location :
-       {std::string("../secret"), std::string("sub/../../secret"), scratch_.PathOf("secret"),
-        std::string("link"), std::string("up/secret"), std::string("data\0x", 6)}) {
+  locations.insert(locations.end(), {"link", "up/secret"});
+#endif
+  for (const std::string& location : locations) {
     EXPECT_ERROR(ImportFile(Write(ModelReading(location))), kInvalidModel,
                  "outside the model's folder");
   }

@@ -269,6 +269,35 @@ TEST_F(Fusions, KeepAQuantisedBlockInBytesAndInTwoLaunches) {
   EXPECT_EQ(RunOn(kAdreno, net, input, kExact).size(), 8);
 }
 
+TEST_F(Fusions, ShareOneProgramAmongQuantisedLayers) {
+  const auto programs_for = [](int layers) {
+    Network net;
+    Random random;
+    ValueId x = net.Input({1, 16, 5, 3});
+    const auto quantize = [](double factor, double zero) {
+      Expr e;
+      int32_t value = e.Apply(kMul, e.Input(0, DType::kFloat32), e.Real(factor));
+      value = e.Apply(kAdd, e.Apply(kRound, value), e.Real(zero));
+      e.Cast(e.Apply(kMin, e.Apply(kMax, value, e.Real(0)), e.Real(255)), DType::kUInt8);
+      return e;
+    };
+    x = net.Add(op::Elementwise{quantize(50, 99)}, {x});
+    for (int i = 0; i < layers; ++i) {
+      x = net.Add(op::Conv{Square(1), 1, quantize(0.25 + i / 16.0, 100 + i)},
+                  {x, net.Constant(random.Array({16, 16, 1, 1}, DType::kInt8)), kNoValue, kNoValue,
+                   net.Constant(Integers({1}, {100}, DType::kUInt8)), kNoValue,
+                   net.Constant(Reals({1}, {0x1p-8}))});
+    }
+    net.Output(x);
+    const FakeOpenCL fake({.gpu = "Mali"});
+    Executor executor = net.Prepare({.device = fake.Device()});
+    net.ExpectRight(executor, random.Array({1, 16, 5, 3}), kExact);
+    return executor.ProgramsCompiled();
+  };
+  programs_for(3);
+  EXPECT_EQ(programs_for(7), 0);
+}
+
 // On Hopper this runs on the tensor cores, in parts of 11 bits.
 TEST_F(Fusions, KeepTheDigitsAndInfinitiesOfALargeFloatProduct) {
   const FakeOpenCL fake({.compute_units = 1, .gpu = "NVIDIA"});

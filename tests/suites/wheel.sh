@@ -15,7 +15,7 @@ PATH=/nonexistent venv/bin/python -c 'import tensor_runtime'
 venv/bin/python -I "$root/tests/python/installed.py" "$root/examples/digits/digits.onnx"
 
 if readelf --dynamic venv/lib/*/site-packages/tensor_runtime/_native.*.so |
-  grep -E 'NEEDED|PATH' | grep -vE '\[(lib(c|m|dl|pthread|rt)\.so|ld-linux|.ORIGIN\])'; then
+  grep -E 'NEEDED|PATH' | grep -vE '\[(lib(c|m|dl|pthread|rt)\.so|ld-linux)'; then
   echo "The wheel needs more than the C library." >&2
   exit 1
 fi

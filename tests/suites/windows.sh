@@ -6,7 +6,7 @@ need_packages g++-mingw-w64-x86-64-posix wine wine64
 
 # Wine lacks clSetMemObjectDestructorCallback, which host pointers need.
 configure_cross windows x86_64-w64-mingw32 -DUSE_OPENCL_ENABLE_HOST_PTR=OFF
-build_targets all
+build_targets all -- -k 0
 
 export WINEPREFIX=$cache/wine WINEDEBUG=-all WINEDLLOVERRIDES='mscoree,mshtml=' LC_ALL=C.UTF-8
 WINEPATH=$(for dll in libstdc++-6.dll libwinpthread-1.dll; do

@@ -222,6 +222,21 @@ int CountOf(const Call& call, size_t input) {
   return call.Has(input) ? Narrow(ElementCount(call.inputs[input].Shape())) : 0;
 }
 
+// Each quantised layer has its own scales and zero points. As operands, they let layers share a
+// program. The limits of a byte are the same everywhere, and stay.
+void MoveNumbersToGeometry(Problem& problem) {
+  const std::span numbers(problem.geometry.numbers);
+  size_t count = 0;
+  for (Term& term : problem.activation.terms) {
+    if (term.op != ScalarOp::kConstant || term.dtype != DType::kFloat32 || term.real == 0 ||
+        term.real == 255 || term.real == 127 || term.real == -128 || count == numbers.size()) {
+      continue;
+    }
+    numbers[count] = static_cast<float>(term.real);
+    term = {.op = ScalarOp::kInput, .integer = 1 + problem.merges + static_cast<int64_t>(count++)};
+  }
+}
+
 void DescribeEpilogue(const Call& call, const PackedWeights& packed, Problem& problem) {
   Geometry& g = problem.geometry;
   problem.float_result = problem.data.dtype == DType::kFloat32 || call.Has(op::kScale);
@@ -243,7 +258,8 @@ void DescribeEpilogue(const Call& call, const PackedWeights& packed, Problem& pr
     g.low = clamp->low;
     g.high = clamp->high;
   } else {
-    problem.activation = &activation;
+    problem.activation = activation;
+    if (problem.IsQuantized()) MoveNumbersToGeometry(problem);
   }
   g.has_data_zero = call.Has(op::kDataZero);
   g.weight_zeros = CountOf(call, op::kWeightZero);
@@ -341,20 +357,22 @@ Program SourceFor(const char* file, const Problem& problem) {
   if (problem.shuffles) tensor("second", problem.output);
   if (problem.shuffles) source.Define("SHUFFLES", 1);
   if (problem.gated) source.Define("GATED", 1).Tensor("scale", DType::kFloat32);
-  if (problem.merges) {
-    const DType inputs[] = {DType::kFloat32, problem.residual.dtype};
-    source.Define("MERGES", 1).Function("Activation", *problem.activation, inputs);
-  } else if (problem.activation != nullptr) {
-    source.Activation(*problem.activation);
+  if (!problem.activation.Empty()) {
+    std::vector<DType> inputs = {DType::kFloat32};
+    if (problem.merges) inputs.push_back(problem.residual.dtype);
+    if (problem.merges) source.Define("MERGES", 1);
+    if (problem.IsQuantized()) {
+      inputs.insert(inputs.end(), std::size(problem.geometry.numbers), DType::kFloat32);
+    }
+    source.Function("Activation", problem.activation, inputs);
   }
   source.Tensor("sum", SumTypeOf(problem.data.dtype))
       .Define("WINDOW_AXES", problem.window_axes)
       .Define("TRANSPOSED", problem.transposed)
       .Define("QUANTIZED", problem.IsQuantized())
-
       .Define("PACKED_WEIGHTS", problem.order != WeightOrder::kAsGiven)
       .Define("FLOAT_RESULT", problem.float_result)
-      .Define("CLAMP_ONLY", problem.activation == nullptr)
+      .Define("CLAMP_ONLY", problem.activation.Empty())
       .Define("LINEAR_OUTPUT", problem.linear_output)
       .Define("PADDED_OUTPUT", problem.output.whole_slices &&
                                    problem.geometry.columns != 4 * problem.geometry.column_slices);

@@ -27,7 +27,7 @@ struct Problem {
   Geometry geometry{};
   Access data{}, weights{}, bias{}, residual{}, output{};
   WeightOrder order = WeightOrder::kAsGiven;
-  const Expr* activation = nullptr;  ///< Null for a clamp. It lies in the call.
+  Expr activation{};  ///< Empty for a clamp.
   int window_axes = 0;
   int second_pixel = 0;  ///< How far apart the pixels of a second output lie.
 

@@ -66,4 +66,7 @@ typedef struct {
 
   // A transposed convolution. Its inner digits are the phases of the output.
   Axes full_window, full_dilation, tap_step, output_origin, output_extent;
+
+  // The further operands of a quantised product's activation: its scales and zero points.
+  float numbers[16];
 } Geometry;

@@ -106,7 +106,7 @@ class ProductKernel final : public VariedKernel {
       if (call.op.Is<NormalizedMatMul>()) KeepTilesForNorm(tiles, call);
     }
 
-    std::optional<Call> bare;  ///< Without what is joined to it, if any. `product` points into it.
+    std::optional<Call> bare;  ///< Without what is joined to it, if any.
     Problem product;
     std::optional<Winograd> winograd;
     std::vector<Tile> tiles;

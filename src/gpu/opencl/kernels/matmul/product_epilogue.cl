@@ -70,13 +70,21 @@ INLINE float Clamp(const Geometry* g, float value) {
 
 typedef VECTOR4(residual_VALUE) Residual4;
 
+#if QUANTIZED
+#define TWO_NUMBERS(i) , (float4)(g->numbers[i]), (float4)(g->numbers[i + 1])
+#define EIGHT_NUMBERS(i) TWO_NUMBERS(i) TWO_NUMBERS(i + 2) TWO_NUMBERS(i + 4) TWO_NUMBERS(i + 6)
+#define NUMBERS EIGHT_NUMBERS(0) EIGHT_NUMBERS(8)
+#else
+#define NUMBERS
+#endif
+
 INLINE Output4 Activate(const Geometry* g, float4 v, Residual4 residual) {
 #if MERGES
-  return Activation4(v, residual);
+  return Activation4(v, residual NUMBERS);
 #elif CLAMP_ONLY
   return (Output4)(Clamp(g, v.x), Clamp(g, v.y), Clamp(g, v.z), Clamp(g, v.w));
 #else
-  return Activation4(v);
+  return Activation4(v NUMBERS);
 #endif
 }
 

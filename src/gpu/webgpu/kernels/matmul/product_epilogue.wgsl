@@ -45,7 +45,13 @@ fn Activate(values: vec4f) -> output_Quad {
   let raised = select(values, vec4f(args.low), values < vec4f(args.low));
   return select(select(raised, vec4f(args.high), raised > vec4f(args.high)), values, AreNan(values));
 #else
+#if QUANTIZED
+  let a = args.numbers[0]; let b = args.numbers[1]; let c = args.numbers[2]; let d = args.numbers[3];
+  return Activation4(values, a.xxxx, a.yyyy, a.zzzz, a.wwww, b.xxxx, b.yyyy, b.zzzz, b.wwww,
+                     c.xxxx, c.yyyy, c.zzzz, c.wwww, d.xxxx, d.yyyy, d.zzzz, d.wwww);
+#else
   return Activation4(values);
+#end
 #end
 }
 #else

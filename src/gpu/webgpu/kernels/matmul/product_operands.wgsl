@@ -35,6 +35,7 @@ struct WeightView {
 #values parts: i32, part_x: Divisor, part_y: Divisor, part_z: Divisor
 #values data_parts: vec3i, weight_parts: vec3i, has_data_zero: i32, weight_zeros: i32, scales: i32
 #values full_window: vec3i, full_dilation: vec3i, tap_step: vec3i, output_origin: vec3i, output_extent: vec3i
+#values numbers: array<vec4f, 4>
 
 alias Sum4 = sum_Quad;
 
