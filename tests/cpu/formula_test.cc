@@ -60,6 +60,14 @@ std::vector<float> SampleOfAllFloats() {
   return x;
 }
 
+#ifdef __MINGW32__  // Its sine and cosine of a huge number are wrong.
+double Sine(double x) { return 2 / (std::tan(x / 2) + 1 / std::tan(x / 2)); }
+double Cosine(double x) { return x == 0 ? 1 : Sine(x) / std::tan(x); }
+#else
+double Sine(double x) { return std::sin(x); }
+double Cosine(double x) { return std::cos(x); }
+#endif
+
 TEST(VectorMath, IsAccurateOverAllFloats) {
   const struct {
     ScalarOp op;
@@ -73,8 +81,8 @@ TEST(VectorMath, IsAccurateOverAllFloats) {
       {kLog1p, std::log1p, 4},
       {kErf, std::erf, 4},
       {kTanh, std::tanh, 4},
-      {kSin, std::sin, 2},
-      {kCos, std::cos, 2},
+      {kSin, Sine, 2},
+      {kCos, Cosine, 2},
       {kTan, std::tan, 4},
       {kAsin, std::asin, 4},
       {kAcos, std::acos, 4},

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "support/fake_opencl.h"
+#include "support/targets.h"
 
 namespace tensorrt::test {
 
@@ -74,13 +75,7 @@ class DeviceTest : public ::testing::TestWithParam<std::string> {
   bool IsCpu() const { return device_.device_type == kDLCPU; }
   bool HasTextures() const { return api_->GetAttributes(device_).max_texture_width > 0; }
 
-  bool HasNativePointers() const {
-#ifdef TENSORRT_USE_OPENCL_ENABLE_HOST_PTR
-    return device_.device_type != kDLWebGPU;
-#else
-    return IsCpu();
-#endif
-  }
+  bool HasNativePointers() const { return test::HasNativePointers(device_); }
 
   std::vector<Place> TexturePlaces() const {
     if (!HasTextures()) return {};

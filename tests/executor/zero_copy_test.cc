@@ -128,7 +128,7 @@ TEST_P(ZeroCopy, AnOutputCanFeedTheNextRun) {
 }
 
 TEST_P(ZeroCopy, AThousandFramesThroughNativePointersEachGiveTheirOwnResult) {
-  if (GetTarget().IsWebGpu()) GTEST_SKIP() << "WebGPU has no native pointers";
+  if (!HasNativePointers(Device())) GTEST_SKIP() << "the device has no native pointers";
   Executor executor = Prepare(AddOne());
   const NDArray input = NDArray::Empty({16}, kFloat, Device());
   const NDArray output = NDArray::Empty({16}, kFloat, Device());
@@ -148,7 +148,7 @@ TEST_P(ZeroCopy, AWarmRunAllocatesNothing) {
   if (GetTarget().IsWebGpu()) GTEST_SKIP() << "WebGPU allocates each list of commands";
   Executor executor = Prepare(SmallNetwork());
   const NDArray frame = OnDevice(Random().Array({1, 3, 8, 8}));
-  frame.GetNativePtr();
+  if (HasNativePointers(Device())) frame.GetNativePtr();
   const PackedFunc bind = executor.GetFunction("set_input_zero_copy");
   const PackedFunc run = executor.GetFunction("run");
   const auto infer = [&] {

@@ -166,7 +166,7 @@ class ExternalData : public ::testing::Test {
 
 TEST_F(ExternalData, LoadsFromAnyWorkingFolder) {
   EXPECT_TRUE(Works(Write(ModelReading("./sub/data"))));
-  EXPECT_TRUE(Works(fs::relative(Write(ModelReading("data"))).string()));
+  EXPECT_TRUE(Works(fs::proximate(Write(ModelReading("data"))).string()));
   const fs::path before = fs::current_path();
   fs::current_path(scratch_.PathOf("model"));
   EXPECT_TRUE(Works("m.onnx"));

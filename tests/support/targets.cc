@@ -31,6 +31,14 @@ const std::vector<Target>& AllTargets() {
   return targets;
 }
 
+bool HasNativePointers(DLDevice device) {
+#ifdef TENSORRT_USE_OPENCL_ENABLE_HOST_PTR
+  return device.device_type != kDLWebGPU;
+#else
+  return device.device_type == kDLCPU;
+#endif
+}
+
 bool WantsFullTests() {
   const char* value = std::getenv("TENSORRT_FULL_TESTS");
   return value != nullptr && std::string_view(value) == "1";

@@ -25,6 +25,8 @@ struct Target {
 /// "cpu", "cl_buffer", "cl_texture", "cl_half" and "webgpu_float". Listing them opens no driver.
 const std::vector<Target>& AllTargets();
 
+bool HasNativePointers(DLDevice device);
+
 /// Whether TENSORRT_FULL_TESTS=1 asks for the long form of slow suites.
 bool WantsFullTests();
 

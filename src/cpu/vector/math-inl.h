@@ -12,6 +12,7 @@
 #include <limits>
 #include <numbers>
 
+#include "cpu/vector/scalar_math.h"
 #include "cpu/vector/vector-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -153,7 +154,7 @@ inline HWY_NOINLINE Floats SineAfter(int right_angles, Floats x) {
   if (HWY_UNLIKELY(!AllTrue(FloatTag(), Lt(Abs(x), Splat(0x1p14f))))) {
     float lanes[kLanes];
     StoreAll(x, lanes);
-    for (float& lane : lanes) lane = right_angles == 0 ? std::sin(lane) : std::cos(lane);
+    for (float& lane : lanes) lane = ScalarSineAfter(right_angles, lane);
     return LoadAll(lanes);
   }
   const Ints turns = NearestInt(Mul(x, Splat(2 / std::numbers::pi_v<float>)));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <type_traits>
 
@@ -33,6 +34,13 @@ template <typename T>
 T ScalarMax(T a, T b) {
   const T higher = a > b ? a : b;
   return a != a ? a : higher;  // NOLINT(misc-redundant-expression)
+}
+
+/// The sine of `x` plus 0 or 1 right angles. For a huge `x`, MinGW has only the tangent right.
+[[gnu::noinline]] inline float ScalarSineAfter(int right_angles, float x) {
+  if (std::fabs(x) < 0x1p20f) return right_angles == 0 ? std::sin(x) : std::cos(x);
+  const double t = std::tan(x / 2.0);
+  return static_cast<float>((right_angles == 0 ? 2 * t : (1 - t) * (1 + t)) / (1 + t * t));
 }
 
 /// Returns `visit(T())` for the C++ type of an arithmetic dtype.
