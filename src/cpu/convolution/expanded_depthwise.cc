@@ -19,6 +19,8 @@ constexpr int64_t kBlockChannels = kMaxPanelColumns;
 /// Short lines are expanded several at a time, to fill the register tiles.
 constexpr int64_t kChunkPixels = 56;
 
+constexpr int64_t kBandLines = 4;
+
 /// The inputs under so many outputs.
 int64_t Reach(const WindowAxis& axis, int64_t outputs) {
   return axis.Source(outputs - 1, axis.size - 1) + axis.padding + 1;
@@ -80,12 +82,15 @@ class ExpandedDepthwiseLaunch final : public ProductLaunch {
     chunk_ = std::max<int64_t>(1, kChunkPixels / std::max<int64_t>(x.input, 1));
     ring_lines_ = RoundUp(Reach(y, 1) + chunk_ - 1, chunk_);
 
-    // Bands also compute the lines where they meet twice.
+    // Bands compute the lines where they meet twice. But they keep each thread to the pixels that
+    // it has in the layers around, and another core's cache is slower than that.
+    bands_ =
+        std::clamp<int64_t>(y.output / kBandLines, 1, CeilDiv(pool.Threads(), geometry_.images));
     const int64_t columns = geometry_.images * blocks_;
     const auto time_of = [&](int64_t bands) {
       return CeilDiv(columns * bands, pool.Threads()) * Reach(y, CeilDiv(y.output, bands));
     };
-    for (int64_t bands = 2; bands <= std::min<int64_t>(pool.Threads(), y.output); ++bands) {
+    for (int64_t bands = bands_; bands <= std::min<int64_t>(pool.Threads(), y.output); ++bands) {
       if (time_of(bands) < time_of(bands_)) bands_ = bands;
     }
     ring_ = scratch_.Add(
@@ -191,7 +196,7 @@ class ExpandedDepthwiseLaunch final : public ProductLaunch {
   std::array<int64_t, kMaxPanelColumns> origins_;
   std::array<int32_t, kMaxPanelColumns> first_lanes_;
   int64_t blocks_;
-  int64_t bands_ = 1;
+  int64_t bands_;
   int64_t chunk_;  ///< In input lines.
   int64_t ring_lines_;
   ScratchArea ring_;
