@@ -72,9 +72,10 @@ class ReceptiveField : public TargetTest {
                     options_);
   }
 
-  static bool UsesWinograd(const Executor& executor) {
+  /// By Winograd's algorithm, or on a real Hopper by splitting them for its tensor cores.
+  static bool TransformsOperands(const Executor& executor) {
     return std::ranges::any_of(executor.Placement(), [](const NodePlacement& node) {
-      return node.kernel.starts_with("winograd");
+      return node.kernel.starts_with("winograd") || node.kernel.starts_with("wgmma");
     });
   }
 
@@ -113,7 +114,7 @@ TEST_P(ReceptiveField, OddPixelsSpoilNoNeighbours) {
   using Limits = std::numeric_limits<float>;
   const Values filters = Filters();
   Executor executor = Prepare(filters);
-  ASSERT_TRUE(UsesWinograd(executor));
+  ASSERT_TRUE(TransformsOperands(executor));
   constexpr double kRounding = 1e-4;
   Check(executor, Image([](int64_t, double value) { return value; }), filters, kRounding);
   for (const double odd : {Limits::quiet_NaN(), Limits::infinity(), -3.4e38f, 1e8f, 1e3f}) {
