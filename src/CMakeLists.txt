@@ -64,11 +64,14 @@ endif()
 tensorrt_add_folder(device EXCEPT dltensor.cc host_device_api.cc)
 tensorrt_add_folder(graph)
 tensorrt_add_folder(backend EXCEPT winograd_limits.cc)
-tensorrt_add_folder(cpu HOT EXCEPT backend.cc formats.cc kernels.cc convolution/conv_geometry.cc
-                    convolution/conv_transpose.cc convolution/expanded_depthwise.cc
+tensorrt_add_folder(cpu HOT EXCEPT backend.cc formats.cc kernels.cc attention/append.cc
+                    convolution/conv_geometry.cc convolution/conv_transpose.cc
+                    convolution/depthwise_conv.cc convolution/depthwise_filters.cc
+                    convolution/expanded_depthwise.cc convolution/quad_depthwise_conv.cc
+                    matmul/matmul.cc recurrent/recurrent.cc
                     elementwise/compiler.cc elementwise/elementwise.cc elementwise/patterns.cc
                     matmul/block_matmul.cc matmul/byte_weights.cc matmul/products.cc
-                    matmul/rounded_matmul.cc reduction/normalize.cc)
+                    matmul/rounded_matmul.cc reduction/normalize.cc reduction/reduce_of_terms.cc)
 tensorrt_use_headers(tensorrt_cpu hwy::hwy)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^arm" AND CMAKE_SIZEOF_VOID_P EQUAL 4)
   # Highway needs __fp16, which GCC has here only on request.

@@ -6,6 +6,7 @@
 #include "cpu/convolution/expanded_depthwise.h"
 #include "cpu/kernels.h"
 #include "cpu/matmul/products.h"
+#include "cpu/reduction/reduce_of_terms.h"
 #include "cpu/threads/thread_pool.h"
 #include "device/dltensor.h"
 #include "os/process.h"
@@ -32,7 +33,8 @@ class CpuBackend final : public Backend {
   std::optional<Call> Claim(std::span<const Call> group) const override {
     if (!IsChainOfTwo(group)) return std::nullopt;
     std::optional<Call> pair = op::JoinPair(group[0], group[1]);
-    return pair && SuitsExpandedDepthwise(*pair, target_) ? pair : std::nullopt;
+    if (pair && SuitsExpandedDepthwise(*pair, target_)) return pair;
+    return JoinReduceOfTerms(group[0], group[1]);
   }
 
   FormatChoice ChooseFormats(const Call& call, std::span<const Op* const> readers) const override {

@@ -2,6 +2,7 @@
 
 #include "cpu/kernels.h"
 #include "cpu/loops.h"
+#include "cpu/reduction/reduce_of_terms.h"
 
 // Convolutions want their activations channels-last, so the kernels between them keep that layout.
 
@@ -71,12 +72,18 @@ void ChooseForCopy(const Call& call, Readers readers, FormatChoice& choice) {
   }
 }
 
+// Whether vectors can run along the rows of a plain image.
+bool PoolsPlanes(const Call& call) {
+  return call.op.As<op::Pool>()->window.strides.back() <= 2 &&
+         call.inputs[0].type.shape.back().Highest() >= 64;
+}
+
 // Whether a kernel works with its first input and its outputs channels-last, and should.
 bool RunsChannelsLast(const Call& call, Readers readers) {
   const Op& op = call.op;
-  if (op.Is<op::Pool>()) return true;
   if (!call.Has(0)) return false;
   const bool arrives_so = IsChannelsLast(call.inputs[0]);
+  if (op.Is<op::Pool>()) return arrives_so || !PoolsPlanes(call);
   if (op.Is<op::Resample>()) return PrefersChannelsLast(readers, arrives_so);
   if (op.Is<op::Gather>()) return arrives_so && call.inputs[1].type.Rank() == 1;
   if (const auto* norm = op.As<op::Normalize>()) {
@@ -100,6 +107,10 @@ FormatChoice ChooseKernelFormats(const Call& call, Readers readers) {
     ChooseForCopy(call, readers, choice);
   } else if (op.Is<op::UnpackPixels>()) {
     if (PrefersChannelsLast(readers, false)) choice.outputs[0] = kChannelsLast;
+  } else if (op.Is<ReduceOfTerms>()) {
+    if (std::ranges::none_of(call.inputs, IsChannelsLast)) return choice;
+    choice.inputs.assign(call.inputs.size(), kChannelsLast);
+    choice.outputs[0] = kChannelsLast;
   } else if (RunsChannelsLast(call, readers)) {
     choice.inputs[0] = kChannelsLast;
     choice.outputs.assign(call.outputs.size(), kChannelsLast);

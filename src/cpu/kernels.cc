@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "cpu/launches.h"
+#include "cpu/reduction/reduce_of_terms.h"
 
 namespace tensorrt::cpu {
 namespace {
@@ -76,10 +77,13 @@ std::unique_ptr<Launch> MakeLaunch(std::string_view name, const Machine& machine
   return std::make_unique<FunctionLaunch>(name, machine, scratch_bytes, std::move(body));
 }
 
-bool HasKernel(const Op& op) { return op.Is<op::Elementwise>() || SpecializerOf(op) != nullptr; }
+bool HasKernel(const Op& op) {
+  return op.Is<op::Elementwise>() || op.Is<ReduceOfTerms>() || SpecializerOf(op) != nullptr;
+}
 
 std::unique_ptr<Kernel> PrepareKernel(const Call& call, Target target) {
   if (call.op.Is<op::Elementwise>()) return PrepareElementwise(call, target);
+  if (call.op.Is<ReduceOfTerms>()) return PrepareReduceOfTerms(call, target);
   return std::make_unique<FunctionKernel>(SpecializerOf(call.op), target);
 }
 

@@ -69,13 +69,26 @@ AxisSplit SplitAt(const Operand& operand, int axis) {
     loops_.push_back(std::move(loop));
   }
   loops_.erase(loops_.begin(), loops_.begin() + std::min<ptrdiff_t>(2, std::ssize(loops_) - 2));
+  if (loops_.size() > 2 && Rows() * Columns() < kSmallestPlane) LengthenRows();
   SetDefaultTile();
 }
 
-bool LoopNest::MakeRowsContiguous(size_t operand) {
+// A factor of the loop around the plane becomes its rows. It is small enough to stay in the cache.
+[[gnu::cold]] void LoopNest::LengthenRows() {
+  Loop& around = loops_.end()[-3];
+  int64_t factor = std::min(around.extent, 2048 / std::max<int64_t>(Rows() * Columns(), 1));
+  while (factor > Rows() && around.extent % factor != 0) --factor;
+  if (factor <= Rows()) return;
+  Loop rows{factor, around.strides};
+  around.extent /= factor;
+  for (int64_t& stride : around.strides) stride *= factor;
+  loops_.insert(loops_.end() - 1, std::move(rows));
+}
+
+[[gnu::cold]] bool LoopNest::MakeRowsContiguous(size_t operand) {
   const auto rows = loops_.end() - 2;
   for (auto loop = loops_.begin(); loop <= rows; ++loop) {
-    if (loop->strides[operand] != 1) continue;
+    if (loop->strides[operand] != 1 || loop->extent * Columns() < kSmallestPlane) continue;
     for (; loop < rows; ++loop) std::swap(loop[0], loop[1]);
     SetDefaultTile();
     return true;

@@ -67,6 +67,10 @@ class LoopNest {
     Extents strides;
   };
 
+  /// Finding a plane takes longer than copying fewer elements.
+  static constexpr int64_t kSmallestPlane = 64;
+
+  void LengthenRows();
   void SetDefaultTile();
 
   std::vector<Loop> loops_;  // Outermost first; at least two.

@@ -40,6 +40,11 @@ OPERANDS = {
     "square": normal(1024, 1024),
     "pairs": normal(1 << 19, 2),
     "images": normal(*IMAGES),
+    "heatmap": normal(1, 1, 1024, 1024),
+    "rgb": normal(1, 3, 512, 512),
+    "scores": normal(1 << 17, 8),
+    "logits": normal(8, 1 << 17),
+    "flow": RANDOM.uniform(-1, 1, (1, 512, 512, 2)).astype(np.float32),
     "photo": RANDOM.integers(0, 256, (1, 1080, 1920, 3), np.uint8),
     "mask": normal(*SHAPE) > 0,
     "other_mask": normal(*SHAPE) > 0,
@@ -57,6 +62,8 @@ OPERANDS = {
     "rows": normal(4096, 256),
     "ROW": normal(256),
     "CHANNELS": abs(normal(64)),
+    "BLUR": normal(3, 1, 7, 7),
+    "UPSAMPLE": normal(64, 1, 4, 4),
     "SCALE": np.float32(0.02),
     "POWER": np.float32(1.7),
     "LEVEL": np.uint8(128),
@@ -113,6 +120,9 @@ ReduceSum(i64, MIDDLE)
 CumSum(x, AXIS)
 TopK(x, TEN)
 TopK(x, END)
+TopK(logits, TEN)
+TopK(scores, LAST)
+ArgMax<axis=1>(scores)
 Softmax(pairs)
 LayerNormalization(x, ROW, ROW)
 InstanceNormalization(images, CHANNELS, CHANNELS)
@@ -123,6 +133,9 @@ GlobalAveragePool(images)
 GlobalMaxPool(images)
 MaxPool<kernel_shape=[3,3], strides=[2,2]>(images)
 AveragePool<kernel_shape=[3,3], pads=[1,1,1,1]>(images)
+MaxPool<kernel_shape=[9,9], pads=[4,4,4,4]>(heatmap)
+Conv<group=3, pads=[3,3,3,3]>(rgb, BLUR)
+ConvTranspose<group=64, strides=[2,2], pads=[1,1,1,1]>(images, UPSAMPLE)
 Transpose(square)
 Transpose(pairs)
 Transpose<perm=[1,0,2]>(x)
@@ -157,6 +170,7 @@ Resize<mode="linear">(images, , DOUBLE)
 Resize<mode="linear">(images, , HALVE)
 Resize<mode="cubic">(images, , DOUBLE)
 Resize<mode="linear">(photo, , , THUMBNAIL)
+GridSample(rgb, flow)
 GridSample(images, grid)"""
 OUTPUT_COUNTS = {"TopK": 2, "DynamicQuantizeLinear": 3}
 
@@ -200,7 +214,7 @@ def race(case: str) -> tuple[float, float]:
     for name, value in feed.items():
         ours.set_input_zero_copy(name, value)
     runs = ours.run, partial(peer.run, None, feed)
-    turns = [[milliseconds(run) for run in runs] for _ in range(9)]
+    turns = [[milliseconds(run) for run in runs] for _ in range(15)]
     ours_ms, peer_ms = map(statistics.median, zip(*turns, strict=True))
     return ours_ms, peer_ms
 

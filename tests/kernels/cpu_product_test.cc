@@ -213,6 +213,28 @@ Cases DepthwiseCases() {
       }
     }
   }
+  for (int64_t channels : {1, 2, 3, 8}) {
+    for (DType dtype : {kFloat32, kUInt8}) {
+      list.AddConv(fmt::format("few_channels{}_{}", channels, NameOf(dtype)), "depthwise",
+                   {Square(3, 1, 3, 1 + channels % 2), channels}, {1, channels, 3, 171}, channels,
+                   dtype);
+    }
+  }
+  list.AddConv("pieces_of_a_line", "depthwise", {Square(5, 2, 2), 300, Silu()}, {1, 300, 2, 601},
+               300);
+  list.AddConv("pieces_of_a_signal", "depthwise", {Square(3, 1, 1), 1}, {1, 1, 1, 70001}, 1);
+  const auto add_transposed = [&](const char* name, const op::Window& window,
+                                  const Extents& shape) {
+    Extents filter = {shape[1], 1};
+    filter.insert(filter.end(), window.size.begin(), window.size.end());
+    list.Add(
+        name, "depthwise", op::ConvTranspose{window, shape[1], Relu6()},
+        {list.r.Array(shape), Constant(list.r.Array(filter)), Constant(list.r.Array({shape[1]}))});
+  };
+  add_transposed("transposed", Square(4, 2, 1), {2, 19, 3, 11});
+  add_transposed("transposed_uneven_phases", Square(5, 3, 2), {1, 3, 4, 9});
+  add_transposed("transposed_with_gaps", Square(2, 3, -2), {1, 17, 2, 5});
+  add_transposed("transposed_pieces", {{1, 12}, {1, 5}, {1, 1}, {0, 3}, {0, 3}}, {1, 300, 1, 77});
   list.AddConv("activation", "depthwise", {Square(3, 1, 1), 20, Silu()}, {1, 20, 40, 9}, 20);
   list.AddConv("wide", "depthwise.i8", {Square(3, 1, 1), 270, ToUInt8()}, {1, 270, 3, 9}, 270,
                kUInt8);

@@ -26,6 +26,9 @@ Cases PoolCases() {
     add("dilated", Square(2, 1, 1, 2), r.Array({1, 1, 5, 6}));
     add("uneven", {{1, 4}, {1, 3}, {1, 1}, {0, 2}, {0, 1}}, r.Array({1, 7, 2, 11}));
     add("whole_image", Square(7), r.Array({1, 32, 7, 7}));
+    add("overlapping", Square(5, 1, 2), r.Reals({2, 19, 6, 7}, -2, -1), false, kCpu);
+    add("wide_planes", Square(3, 1, 1, 2), r.Reals({1, 2, 5, 70}, -2, -1), false, kCpu);
+    add("halved_planes", Square(3, 2, 1), r.Reals({1, 2, 4, 1100}, -2, -1), true, kCpu);
     add("volume", Square(2, 2, 1, 1, 3), r.Array({1, 3, 3, 4, 5}), false, kBuffers);
     add("dynamic", Square(3, 2, 1), Dynamic(r.Array({2, 6, 7, 5}), {0, 2, 3}));
   }
@@ -34,6 +37,8 @@ Cases PoolCases() {
   for (DType dtype : {kUInt8, kInt8}) {
     const std::string name = "max_" + std::string(NameOf(dtype));
     cases.push_back({name, op::Pool{kMax, Square(3, 2, 1)}, {r.Array({2, 70, 5, 9}, dtype)}, kCpu});
+    cases.push_back(
+        {name + "_planes", op::Pool{kMax, Square(3, 2, 1)}, {r.Array({1, 2, 5, 99}, dtype)}, kCpu});
     cases.push_back({name + "_of_padding",
                      op::Pool{kMax, Square(2, 1, 2)},
                      {r.Array({1, 3, 2, 3}, dtype)},
@@ -57,7 +62,11 @@ Cases ResampleCases() {
                               table(r.Integers({width, column_taps}, -1, shape[3], kInt32)),
                               table(r.Array({width, column_taps}))};
   };
+  std::vector<Input> rows_only = with_tables(r.Array({2, 2, 9, 3}), 23, 3, 4, 1);
+  rows_only[3] = Constant(Reals({3, 1}, {0, 1, 2}, kInt32));
+  rows_only[4] = Constant(Reals({3, 1}, {1, 1, 1}));
   return {
+      {"rows_only", op::Resample{}, rows_only, kCpu},
       {"nearest", op::Resample{}, with_tables(r.Array({2, 5, 3, 4}), 6, 19, 1, 1)},
       {"linear", op::Resample{}, with_tables(r.Array({1, 19, 5, 7}), 9, 13, 2, 2)},
       {"cubic", op::Resample{}, with_tables(r.Array({1, 3, 9, 11}), 4, 5, 4, 4)},

@@ -32,6 +32,7 @@ Cases TransposeCases() {
   Cases cases = {
       {"matrix", op::Transpose{{1, 0}}, {r.Array({37, 67})}},
       {"whole_tiles", op::Transpose{{0, 2, 1}}, {r.Array({2, 64, 32})}},
+      {"small_matrices", op::Transpose{{0, 2, 1}}, {r.Array({390, 4, 3})}, kCpu},
       {"identity", op::Transpose{{0, 1}}, {r.Array({3, 5})}},
       {"to_nhwc", op::Transpose{{0, 2, 3, 1}}, {r.Array({2, 5, 3, 7})}},
       {"to_nchw", op::Transpose{{0, 3, 1, 2}}, {r.Array({2, 9, 7, 3})}},

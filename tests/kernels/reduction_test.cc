@@ -99,6 +99,10 @@ Cases SortCases() {
     cases.push_back({order + "ties", op::Sort{1, 70, descending}, {ties}, kBuffers});
     cases.push_back({order + "ties_first", op::Sort{1, 1, descending}, {ties}, kBuffers});
     cases.push_back({order + "ties_few", op::Sort{1, 6, descending}, {ties}, kCpu});
+    cases.push_back({order + "short_rows",
+                     op::Sort{1, 1, descending},
+                     {r.Integers({600, 5}, 0, 3, kFloat32)},
+                     kCpu});
     cases.push_back({order + "ties_down", op::Sort{0, 1, descending}, {ties}, kCpu});
     cases.push_back({order + "special_down", op::Sort{0, 1, descending}, {special}, kCpu});
     for (DType dtype : kArithmetic) {

@@ -142,7 +142,6 @@ class ConvTransposeLaunch final : public ProductLaunch {
 }  // namespace
 
 bool PackConvTranspose(const Call& call, Target target, WeightPacker& packer) {
-  if (!call.IsConstant(op::kWeights)) return false;
   LayoutOf(call, SortedTaps(call.op.As<op::ConvTranspose>()->window), target)
       .PackConstant(call, op::kWeights, packer);
   return true;

@@ -7,6 +7,8 @@
 #define TENSORRT_CPU_BLOCKS_INL_H_
 #endif
 
+#include <algorithm>
+
 #include "cpu/elementwise/blocks.h"
 #include "cpu/vector/scalar_math.h"
 #include "cpu/vector/vector-inl.h"
@@ -75,6 +77,20 @@ BlockFunction BitStep(ScalarOp op) {
     case ScalarOp::kOr:  return Binary<T>([](T a, T b) -> T { return a | b; });
     case ScalarOp::kXor: return Binary<T>([](T a, T b) -> T { return a ^ b; });
     default:             return nullptr;
+  }
+  // clang-format on
+}
+
+inline BlockFunction LogicStep(ScalarOp op) {
+  using T = uint8_t;
+  // clang-format off
+  switch (op) {
+    case ScalarOp::kNot:   return Unary<T>([](T x) { return x == 0; });
+    case ScalarOp::kAnd:   return Binary<T>([](T a, T b) { return std::min(a, b) != 0; });
+    case ScalarOp::kOr:    return Binary<T>([](T a, T b) { return (a | b) != 0; });
+    case ScalarOp::kXor:   return Binary<T>([](T a, T b) { return (a != 0) != (b != 0); });
+    case ScalarOp::kEqual: return Binary<T>([](T a, T b) { return (a != 0) == (b != 0); });
+    default:               return nullptr;
   }
   // clang-format on
 }

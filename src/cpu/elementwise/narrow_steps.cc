@@ -178,7 +178,6 @@ HWY_INLINE uint32_t Quotient(int32_t a, int32_t b) {
 BlockFunction FloatStep(ScalarOp op) {
   switch (op) {
     case ScalarOp::kNeg:   return Unary<float>([](float x) { return -x; });
-    case ScalarOp::kAbs:   return Unary<float>([](float x) { return std::fabs(x); });
     case ScalarOp::kSign:  return EachVector<Sign>;
     case ScalarOp::kFloor: return EachVector<RoundedDown>;
     case ScalarOp::kCeil:  return EachVector<RoundedUp>;
@@ -197,7 +196,8 @@ BlockFunction FloatStep(ScalarOp op) {
     case ScalarOp::kAtanh: return EachVector<Atanh>;
     case ScalarOp::kPow:   return Power;
     case ScalarOp::kRem:   return Binary<float>([](float a, float b) HWY_ATTR { return Remainder(a, b); });
-    default:               return OrderStep<float>(op);
+    case ScalarOp::kLessOrEqual: return Binary<float>([](float a, float b) { return a <= b; });
+    default:               return nullptr;
   }
 }
 
@@ -216,8 +216,9 @@ BlockFunction IntStep(ScalarOp op) {
 
 BlockFunction FindStep(ScalarOp op, DType dtype) {
   if (dtype == DType::kFloat32) return FloatStep(op);
-  if (!IsInteger(dtype)) return nullptr;
+  if (!IsInteger(dtype)) return dtype == DType::kBool ? LogicStep(op) : nullptr;
   if (SizeOf(dtype) == 1) return BitStep<uint8_t>(op);
+  if (SizeOf(dtype) == 8) return BitStep<uint64_t>(op);
   const BlockFunction any_sign = SizeOf(dtype) == 4 ? BitStep<uint32_t>(op) : nullptr;
   return any_sign == nullptr && dtype == DType::kInt32 ? IntStep(op) : any_sign;
 }

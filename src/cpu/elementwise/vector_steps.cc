@@ -162,6 +162,7 @@ HWY_INLINE V Same(V x) {
   return x;
 }
 
+HWY_INLINE Floats Magnitude(Floats x) { return Abs(x); }
 HWY_INLINE Floats Plus(Floats a, Floats b) { return Add(a, b); }
 HWY_INLINE Floats Minus(Floats a, Floats b) { return Sub(a, b); }
 HWY_INLINE Floats Times(Floats a, Floats b) { return Mul(a, b); }
@@ -175,6 +176,7 @@ HWY_INLINE Ints ToBool(hn::Mask<FloatTag> mask) {
   return IfThenElseZero(RebindMask(IntTag(), mask), Set(IntTag(), 1));
 }
 HWY_INLINE Ints IsLess(Floats a, Floats b) { return ToBool(Lt(a, b)); }
+HWY_INLINE Ints IsEqual(Floats a, Floats b) { return ToBool(Eq(a, b)); }
 HWY_INLINE Ints IsNotZero(Floats x) { return ToBool(Not(Eq(x, Splat(0)))); }
 HWY_INLINE Floats Select(Ints condition, Floats yes, Floats no) {
   return IfThenElse(RebindMask(FloatTag(), Eq(condition, Zero(IntTag()))), no, yes);
@@ -273,6 +275,7 @@ void LookUp(const StepArguments& arguments) {
 StepFunction FloatStep(ScalarOp op) {
   // clang-format off
   switch (op) {
+    case ScalarOp::kAbs:    return Unary<Magnitude>;
     case ScalarOp::kExp:    return Unary<Exp>;
     case ScalarOp::kLog:    return Unary<Log>;
     case ScalarOp::kSigmoid:return Unary<Sigmoid>;
@@ -287,6 +290,7 @@ StepFunction FloatStep(ScalarOp op) {
     case ScalarOp::kMin:    return Binary<Minimum>;
     case ScalarOp::kMax:    return Binary<Maximum>;
     case ScalarOp::kLess:   return Binary<IsLess, uint8_t>;
+    case ScalarOp::kEqual:  return Binary<IsEqual, uint8_t>;
     case ScalarOp::kSelect: return Ternary<Select, float, uint8_t>;
     default:                return nullptr;
   }

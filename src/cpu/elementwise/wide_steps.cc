@@ -15,14 +15,28 @@ BlockFunction Select() {
   return MapBlocks<decltype(choose), T, 3>;
 }
 
-template <typename T>
-BlockFunction Truncation() {
-  return Unary<T>([](T x) {
-    return std::fabs(x) < 0x1p63 ? static_cast<int64_t>(x)
-           : x > 0               ? INT64_MAX
-           : x < 0               ? INT64_MIN
-                                 : 0;
-  });
+int64_t Truncated(double x) {
+  return std::fabs(x) < 0x1p63 ? static_cast<int64_t>(x)
+         : x > 0               ? INT64_MAX
+         : x < 0               ? INT64_MIN
+                               : 0;
+}
+
+// Few processors have vectors that convert to int64, but most floats fit in int32.
+void TruncateFloats(const void* in, const void*, const void*, void* out, int64_t blocks) {
+  const auto* from = static_cast<const float*>(in);
+  auto* to = static_cast<int64_t*>(out);
+  for (int64_t i = 0; i < blocks * kBlock; i += kLanes) {
+    const Floats x = LoadAll(from + i);
+    if (HWY_LIKELY(AllTrue(FloatTag(), Lt(Abs(x), Splat(0x1p31f))))) {
+      const hn::Repartition<int64_t, IntTag> d;
+      const Ints whole = ConvertTo(IntTag(), x);
+      StoreU(PromoteTo(d, LowerHalf(whole)), d, to + i);
+      StoreU(PromoteTo(d, UpperHalf(hn::Half<IntTag>(), whole)), d, to + i + kLanes / 2);
+    } else {
+      for (int64_t j = i; j < i + kLanes; ++j) to[j] = Truncated(from[j]);
+    }
+  }
 }
 
 uint64_t Power(uint64_t base, uint64_t exponent) {
@@ -109,18 +123,6 @@ BlockFunction SignedStep(ScalarOp op) {
   }
 }
 
-BlockFunction LogicStep(ScalarOp op) {
-  using T = uint8_t;
-  switch (op) {
-    case ScalarOp::kNot: return Unary<T>([](T x) { return x == 0; });
-    case ScalarOp::kAnd: return Binary<T>([](T a, T b) -> bool { return (a != 0) & (b != 0); });
-    case ScalarOp::kOr:  return Binary<T>([](T a, T b) { return (a | b) != 0; });
-    case ScalarOp::kXor: return Binary<T>([](T a, T b) { return (a != 0) != (b != 0); });
-    case ScalarOp::kEqual: return Binary<T>([](T a, T b) { return (a != 0) == (b != 0); });
-    default:             return nullptr;
-  }
-}
-
 BlockFunction CastToInt64(DType from) {
   switch (from) {
     case DType::kInt8:    return Cast<int8_t, int64_t>();
@@ -130,8 +132,8 @@ BlockFunction CastToInt64(DType from) {
     case DType::kUInt16:  return Cast<uint16_t, int64_t>();
     case DType::kUInt32:  return Cast<uint32_t, int64_t>();
     case DType::kBool:    return Unary<uint8_t>([](uint8_t x) -> int64_t { return x != 0; });
-    case DType::kFloat32: return Truncation<float>();
-    case DType::kFloat64: return Truncation<double>();
+    case DType::kFloat32: return TruncateFloats;
+    case DType::kFloat64: return Unary<double>([](double x) { return Truncated(x); });
     default:              return nullptr;
   }
 }

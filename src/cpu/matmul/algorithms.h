@@ -25,7 +25,8 @@ LaunchFactory LaunchRoundedMatMul;
 bool PackDirectConv(const Call& call, Target target, WeightPacker& packer);
 LaunchFactory LaunchDirectConv;
 
-/// Convolutions whose groups are no wider than a vector. The shape of the weights must be static.
+/// Convolutions whose groups are no wider than a vector, and transposed ones whose groups have one
+/// channel. The shape of the weights must be static.
 bool SuitsDepthwiseConv(const Call& call, Target target);
 bool PackDepthwiseConv(const Call& call, Target target, WeightPacker& packer);
 LaunchFactory LaunchDepthwiseConv;

@@ -37,19 +37,20 @@ bool ReadsPlainImage(const Call& call) {
 std::unique_ptr<Launch> LaunchConv(const ProductPlan& plan, const Call& call, ThreadPool& pool) {
   if (plan.winograd_tile != 0) return LaunchWinogradConv(plan, call, pool);
   if (SuitsDepthwiseConv(call, plan.target)) return LaunchDepthwiseConv(plan, call, pool);
-  return LaunchDirectConv(plan, call, pool);
+  return (call.op.Is<op::Conv>() ? LaunchDirectConv : LaunchConvTranspose)(plan, call, pool);
 }
 
 void PlanConv(const Call& call, WeightPacker& packer, ProductPlan& plan) {
   if (!call.IsConstant(op::kWeights)) return;
-  plan.winograd_tile = ChooseWinogradTile(call, plan.target);
+  const bool is_transposed = call.op.Is<op::ConvTranspose>();
+  plan.winograd_tile = is_transposed ? 0 : ChooseWinogradTile(call, plan.target);
   if (plan.winograd_tile != 0) {
     PackWinogradConv(call, plan.target, plan.winograd_tile, packer);
     plan.packed = true;
   } else if (SuitsDepthwiseConv(call, plan.target)) {
     plan.packed = PackDepthwiseConv(call, plan.target, packer);
   } else {
-    plan.packed = PackDirectConv(call, plan.target, packer);
+    plan.packed = (is_transposed ? PackConvTranspose : PackDirectConv)(call, plan.target, packer);
   }
 }
 
@@ -59,17 +60,13 @@ LaunchFactory* ChooseAlgorithm(const Call& call, WeightPacker& packer, ProductPl
     plan.packed = PackRecurrent(call, plan.target, packer);
     return LaunchRecurrent;
   }
-  if (call.op.Is<op::Conv>()) {
-    if (SuitsQuadDepthwiseConv(call, plan.target)) {
-      PackQuadDepthwiseConv(call, plan.target, packer);
-      return LaunchQuadDepthwiseConv;
-    }
+  if (call.op.Is<op::Conv>() && SuitsQuadDepthwiseConv(call, plan.target)) {
+    PackQuadDepthwiseConv(call, plan.target, packer);
+    return LaunchQuadDepthwiseConv;
+  }
+  if (call.op.Is<op::Conv>() || call.op.Is<op::ConvTranspose>()) {
     PlanConv(call, packer, plan);
     return LaunchConv;
-  }
-  if (call.op.Is<op::ConvTranspose>()) {
-    plan.packed = PackConvTranspose(call, plan.target, packer);
-    return LaunchConvTranspose;
   }
   if (call.op.Is<op::BlockMatMul>()) {
     if (PackRoundedMatMul(call, packer, plan)) return LaunchRoundedMatMul;

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
-#include <limits>
-#include <type_traits>
 
 #include "base/arithmetic.h"
 #include "cpu/launches.h"
 #include "cpu/loops.h"
+#include "cpu/reduction/reduce_of_terms.h"
+#include "cpu/reduction/scalar_combiners.h"
 #include "cpu/vector/microkernels.h"
 #include "cpu/vector/scalar_math.h"
 
@@ -17,80 +17,14 @@ namespace {
 
 using op::ReduceKind;
 
-template <typename T>
-constexpr T IdentityOf(ReduceKind kind) {
-  using Limits = std::numeric_limits<T>;
-  if (kind == ReduceKind::kMin) return Limits::has_infinity ? Limits::infinity() : Limits::max();
-  if (kind == ReduceKind::kMax) return Limits::has_infinity ? -Limits::infinity() : Limits::min();
-  return kind == ReduceKind::kProduct ? 1 : 0;
-}
-
-constexpr int64_t kStrip = 16;
-
-// Combines `count` rows of a strip's columns. The compiler turns those into vectors where it can.
-template <typename T, ReduceKind kKind, T (*kJoin)(T, T)>
-[[gnu::noinline]] void CombineStrip(const T* from, int64_t count, int64_t stride, T* to) {
-  std::array<T, kStrip> totals;
-  totals.fill(IdentityOf<T>(kKind));
-  for (int64_t i = 0; i < count; ++i, from += stride) {
-#pragma GCC unroll 4
-    for (int64_t c = 0; c < kStrip; ++c) totals[c] = kJoin(totals[c], from[c]);
-  }
-  std::copy(totals.begin(), totals.end(), to);
-}
-
-// Follows only the last loop of `taps`.
-template <typename T, ReduceKind kKind, T (*kJoin)(T, T)>
-void CombineScalars(const void* source, const Taps& arguments, int64_t columns, int64_t divisor,
-                    void* target) {
-  const Taps taps = arguments;
-  const int64_t count = taps.counts[2];
-  const int64_t stride = taps.strides[2];
-  const int64_t rows = stride == 1 && count >= 4 * kStrip ? count / kStrip : 0;
-  const auto join = [](T total, const T* from, int64_t length, int64_t step) {
-    for (int64_t i = 0; i < length; ++i) total = kJoin(total, from[i * step]);
-    return total;
-  };
-  T* to = static_cast<T*>(target);
-  for (int64_t window = 0; window < taps.windows; ++window, to += columns) {
-    const T* from = static_cast<const T*>(source) + window * taps.window_stride;
-    int64_t c = 0;
-    for (; c + kStrip <= columns; c += kStrip) {
-      CombineStrip<T, kKind, kJoin>(from + c, count, stride, to + c);
-    }
-    for (; c < columns; ++c) {
-      T total = IdentityOf<T>(kKind);
-      if (rows > 0) {  // A long run is folded into a strip first.
-        T strip[kStrip];
-        CombineStrip<T, kKind, kJoin>(from + c, rows, kStrip, strip);
-        total = join(total, strip, kStrip, 1);
-      }
-      to[c] = join(total, from + c + rows * kStrip, count - rows * kStrip, stride);
-    }
-  }
-  if (kKind == ReduceKind::kSum && (divisor > 1 || (divisor == 0 && std::is_floating_point_v<T>))) {
-    using Wide = std::conditional_t<std::is_same_v<T, int32_t>, int64_t, T>;
-    for (T* mean = static_cast<T*>(target); mean != to; ++mean) {
-      *mean = static_cast<T>(*mean / static_cast<Wide>(divisor));
-    }
-  }
-}
-
-CombineFunction ScalarCombiner(ReduceKind kind, DType dtype) {
-  using enum ReduceKind;
-  return VisitArithmetic(dtype, [&]<typename T>(T) -> CombineFunction {
-    if (kind == kProduct) return CombineScalars<T, kProduct, ScalarProduct<T>>;
-    if (kind == kMin) return CombineScalars<T, kMin, ScalarMin<T>>;
-    if (kind == kMax) return CombineScalars<T, kMax, ScalarMax<T>>;
-    return CombineScalars<T, kSum, ScalarSum<T>>;
-  });
-}
-
 /// Shrinks [outer, extent, inner] to [outer, pieces, inner].
 struct Pass : AxisSplit {
   int64_t piece_length;
   int64_t pieces;
 };
+
+constexpr int64_t kLongestRun = 4096;  ///< Of neighbouring elements that are combined at a time.
+constexpr int64_t kBlockSide = 256;    ///< Otherwise, as many rows and columns are.
 
 /// Lines shorter than this would leave most lanes idle, so they are turned into columns.
 constexpr int64_t kTurnedExtent = 16;
@@ -122,7 +56,7 @@ std::vector<Pass> PlanPasses(const Call& call) {
     int64_t extent = 1;
     for (; axis != order.rend() && is_reduced(*axis); ++axis) extent *= shape[*axis];
     outer /= extent;
-    const int64_t longest = inner == 1 ? 8192 : 256;
+    const int64_t longest = inner == 1 ? kLongestRun : kBlockSide;
     for (; extent > 1; extent = passes.back().pieces) {
       passes.push_back({{outer, extent, inner}, longest, CeilDiv(extent, longest)});
     }
@@ -155,31 +89,66 @@ struct Combiner {
   CopyFunction transpose;
 };
 
-void RunPass(const Pass& pass, const Combiner& combiner, int64_t divisor, const std::byte* from,
+/// What a pass reads: an array, or terms that it computes block by block.
+struct PassInput {
+  /// The block's first element, and the distance between its rows.
+  [[gnu::noinline]] std::pair<const std::byte*, int64_t> Block(int64_t first, int64_t rows,
+                                                               int64_t stride, int64_t columns,
+                                                               int worker) const {
+    if (terms == nullptr) return {array + first * size, stride};
+    std::array<Source, kMostTermInputs> sources;
+    for (size_t i = 0; i < sizes.size(); ++i) {
+      sources[i] = {operands[i].As<std::byte>() + first * sizes[i], stride, 1};
+    }
+    std::byte* block = blocks + worker * block_bytes;
+    const bool is_dense = stride == columns;
+    terms->Evaluate(sources.data(), block, columns, is_dense ? 1 : rows,
+                    is_dense ? rows * columns : columns);
+    return {block, columns};
+  }
+
+  int64_t size;  ///< Of an element.
+  const std::byte* array;
+  const Formula* terms = nullptr;
+  std::span<const Buffer> operands{};
+  std::span<const int64_t> sizes{};  ///< Of their elements.
+  std::byte* blocks = nullptr;       ///< One for each worker.
+  int64_t block_bytes = 0;
+};
+
+void RunPass(const Pass& pass, const Combiner& combiner, int64_t divisor, const PassInput& input,
              std::byte* to, ThreadPool& pool) {
   const int64_t size = combiner.size;
-  const CombineFunction combine = combiner.combine;
   if (pass.inner * pass.pieces == 1 && pass.extent > 0) {
-    return pool.ParallelRanges(pass.outer, pass.extent + 4, [&](int64_t begin, int64_t end, int) {
-      combiner.Lines(from + begin * pass.extent * size, end - begin, pass.extent, divisor,
-                     to + begin * size);
-    });
+    const int64_t batch = kLongestRun / pass.extent;
+    return pool.ParallelRanges(
+        pass.outer, pass.extent + 4, [&](int64_t i, int64_t end, int worker) {
+          for (; i < end; i += batch) {
+            const int64_t lines = std::min(batch, end - i);
+            combiner.Lines(
+                input.Block(i * pass.extent, lines, pass.extent, pass.extent, worker).first, lines,
+                pass.extent, divisor, to + i * size);
+          }
+        });
   }
-  const int64_t width = std::min<int64_t>(pass.inner, 256);
+  const int64_t width = std::min(pass.inner, kBlockSide);
   const int64_t strips = CeilDiv(pass.inner, width);
   const int64_t cost = std::min(pass.extent, pass.piece_length) * width + 32;
-  pool.ParallelRanges(pass.outer * pass.pieces * strips, cost, [&](int64_t i, int64_t end, int) {
+  const int64_t count = pass.outer * pass.pieces * strips;
+  pool.ParallelRanges(count, cost, [&](int64_t i, int64_t end, int worker) {
     int64_t line = i / strips;  // Of the output.
     int64_t column = i % strips * width;
     int64_t outer = line / pass.pieces;
     int64_t start = line % pass.pieces * pass.piece_length;
     for (; i < end; ++i) {
-      const Taps taps{{1, 1, std::min(pass.piece_length, pass.extent - start)}, {0, 0, pass.inner}};
+      const int64_t rows = std::min(pass.piece_length, pass.extent - start);
+      const int64_t columns = std::min(width, pass.inner - column);
       const int64_t first = (outer * pass.extent + start) * pass.inner + column;
       std::byte* target = to + (line * pass.inner + column) * size;
       // An empty input is null. Nothing is read then, but the address must bear an offset.
-      combine(pass.extent > 0 ? from + first * size : target, taps,
-              std::min(width, pass.inner - column), divisor, target);
+      std::pair<const std::byte*, int64_t> block{target, 0};
+      if (rows > 0) block = input.Block(first, rows, pass.inner, columns, worker);
+      combiner.combine(block.first, {{1, 1, rows}, {0, 0, block.second}}, columns, divisor, target);
       if ((column += width) < pass.inner) continue;
       column = 0;
       ++line;
@@ -204,6 +173,11 @@ void ScanPlane(const void* source, const AxisSplit& split, bool product, void* t
 }  // namespace
 
 std::unique_ptr<Launch> SpecializeReduce(const Call& call, const Machine& machine) {
+  return SpecializeReduceOf(nullptr, {}, call, machine);
+}
+
+std::unique_ptr<Launch> SpecializeReduceOf(const Formula* terms, const Extents& sizes,
+                                           const Call& call, const Machine& machine) {
   const ReduceKind kind = call.op.As<op::Reduce>()->kind;
   const DType dtype = call.inputs[0].type.dtype;
   const int64_t size = SizeOf(dtype);
@@ -219,16 +193,22 @@ std::unique_ptr<Launch> SpecializeReduce(const Call& call, const Machine& machin
   for (size_t i = 0; i < areas.size() && i + 1 < passes.size(); ++i) {
     areas[i] = RoundUp(passes[i].outer * passes[i].pieces * passes[i].inner * size, 64);
   }
+  const int64_t largest_block = std::max(
+      kLongestRun, std::min(passes[0].extent, kBlockSide) * std::min(passes[0].inner, kBlockSide));
+  const int64_t block_bytes = terms != nullptr ? RoundUp(largest_block * size, 64) : 0;
   const auto body = [=](const Arguments& arguments, ThreadPool& pool) {
-    const std::byte* from = arguments.inputs[0].As<std::byte>();
+    std::byte* scratch = arguments.scratch.As<std::byte>();
+    PassInput input{size,  arguments.inputs[0].As<std::byte>(), terms,      arguments.inputs,
+                    sizes, scratch + areas[0] + areas[1],       block_bytes};
     for (size_t i = 0; i + 1 < passes.size(); ++i) {
-      std::byte* partial = arguments.scratch.As<std::byte>() + (i % 2 == 0 ? 0 : areas[0]);
-      RunPass(passes[i], combiner, 1, from, partial, pool);
-      from = partial;
+      std::byte* partial = scratch + (i % 2 == 0 ? 0 : areas[0]);
+      RunPass(passes[i], combiner, 1, input, partial, pool);
+      input = {size, partial};
     }
-    RunPass(passes.back(), combiner, divisor, from, arguments.outputs[0].As<std::byte>(), pool);
+    RunPass(passes.back(), combiner, divisor, input, arguments.outputs[0].As<std::byte>(), pool);
   };
-  return MakeLaunch("reduce", machine, areas[0] + areas[1], body);
+  return MakeLaunch("reduce", machine, areas[0] + areas[1] + block_bytes * machine.pool.Threads(),
+                    body);
 }
 
 std::unique_ptr<Launch> SpecializeScan(const Call& call, const Machine& machine) {

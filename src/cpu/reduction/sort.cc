@@ -32,7 +32,14 @@ void SelectBest(const void* line, const Selection selection, Entry* best) {
   for (int64_t i = room; i < selection.extent;) {
     int64_t size = selection.count;
     const uint64_t worst = best[size - 1].key;
-    for (; i < selection.extent && size < room; ++i) {
+    const T bound = values[best[size - 1].index * stride];
+    for (; size < room; ++i) {
+      if (selection.descending) {
+        while (i < selection.extent && values[i * stride] <= bound) ++i;
+      } else {
+        while (i < selection.extent && values[i * stride] >= bound) ++i;
+      }
+      if (i == selection.extent) break;
       best[size] = {KeyOf(values[i * stride]) ^ flip, i};
       size += best[size].key < worst ? 1 : 0;
     }
@@ -41,6 +48,9 @@ void SelectBest(const void* line, const Selection selection, Entry* best) {
 }
 
 constexpr int64_t kMaxStrip = 256;
+
+/// Shorter lines would leave most lanes idle, so they are turned into columns.
+constexpr int64_t kTurnedExtent = 32;
 
 }  // namespace
 
@@ -58,12 +68,16 @@ std::unique_ptr<Launch> SpecializeSort(const Call& call, const Machine& machine)
       selection.count == 1 && dtype == DType::kFloat32 && selection.extent <= INT32_MAX;
   const auto locate = micro.locate;
   const CombineFunction extreme = !is_extreme ? nullptr : sort.descending ? micro.max : micro.min;
-  const int64_t strip = std::min<int64_t>(selection.inner, is_extreme ? kMaxStrip : 1);
-  const int64_t strips = CeilDiv(selection.inner, strip);
+  const bool turns = is_extreme && selection.inner == 1 && selection.extent < kTurnedExtent;
+  const auto transpose = micro.transpose;
+  const int64_t lines = turns ? selection.outer : selection.inner;  // Side by side.
+  const int64_t line_step = turns ? selection.extent : 1;
+  const int64_t strip = std::min<int64_t>(lines, is_extreme ? kMaxStrip : 1);
+  const int64_t strips = CeilDiv(lines, strip);
+  const int64_t tasks = turns ? strips : selection.outer * strips;
   ScratchPlan scratch;
-  const ScratchArea entries =
-      scratch.Add(CheckedMul(selection.Room(), 2 * sizeof(Entry)),
-                  std::min<int64_t>(selection.outer * strips, machine.pool.Threads()));
+  const ScratchArea entries = scratch.Add(CheckedMul(selection.Room(), 2 * sizeof(Entry)),
+                                          std::min<int64_t>(tasks, machine.pool.Threads()));
 
   const auto body = [=](const Arguments& arguments, ThreadPool& pool) {
     const int64_t inner = selection.inner;
@@ -72,31 +86,34 @@ std::unique_ptr<Launch> SpecializeSort(const Call& call, const Machine& machine)
       for (int64_t task = begin; task < end; ++task) {
         const int64_t outer = task / strips;
         const int64_t column = task % strips * strip;
-        const int64_t width = std::min(strip, inner - column);
+        const int64_t width = std::min(strip, lines - column);
         const std::byte* from =
-            InputOf(arguments, 0) + (outer * selection.extent * inner + column) * size;
+            InputOf(arguments, 0) + (outer * selection.extent * inner + column * line_step) * size;
         const int64_t first = outer * selection.count * inner + column;
         std::byte* values = arguments.outputs[0].As<std::byte>() + first * size;
         int64_t* places = arguments.outputs[1].As<int64_t>() + first;
         int32_t found[kMaxStrip];
         if (extreme != nullptr) {
-          extreme(from, {{1, 1, selection.extent}, {0, 0, inner}}, width, 1, values);
-          locate(reinterpret_cast<const float*>(from), selection.extent, inner, width,
-                 reinterpret_cast<const float*>(values), found);
+          alignas(64) float turned[kTurnedExtent * kMaxStrip];
+          if (turns) transpose({from, 1, line_step, turned, kMaxStrip, 1, selection.extent, width});
+          const float* rows = turns ? turned : reinterpret_cast<const float*>(from);
+          const int64_t stride = turns ? kMaxStrip : inner;
+          extreme(rows, {{1, 1, selection.extent}, {0, 0, stride}}, width, 1, values);
+          locate(rows, selection.extent, stride, width, reinterpret_cast<const float*>(values),
+                 found);
         }
         for (int64_t c = 0; c < width; ++c) {
           if (extreme != nullptr && (places[c] = found[c]) >= 0) continue;  // Unless it is NaN.
-          select(from + c * size, selection, best);
+          const std::byte* line = from + c * line_step * size;
+          select(line, selection, best);
           for (int64_t i = 0; i < selection.count; ++i) {
-            std::memcpy(values + (i * inner + c) * size, from + (best[i].index * inner + c) * size,
-                        size);
+            std::memcpy(values + (i * inner + c) * size, line + best[i].index * inner * size, size);
             places[i * inner + c] = best[i].index;
           }
         }
       }
     };
-    pool.ParallelRanges(selection.outer * strips,
-                        strip * (8 * selection.extent + 64 * selection.count), sort_range);
+    pool.ParallelRanges(tasks, strip * (8 * selection.extent + 64 * selection.count), sort_range);
   };
   return MakeLaunch("sort", machine, scratch.Bytes(), body);
 }

@@ -102,8 +102,9 @@ void Combine(const void* source, const Taps& arguments, int64_t columns, int64_t
     }
     return;
   }
-  // Four vectors at a time: of one window while its columns last, and then of four windows. SSE4 is
-  // too rare to deserve the second.
+  // Four vectors at a time: of one window while its columns last, and then of four windows. Only
+  // pools need the second, and SSE4 is too rare to deserve it.
+  constexpr bool kJoinsWindows = HWY_TARGET != HWY_SSE4 && !std::is_same_v<Op, Minimizing>;
   const int64_t wide = columns - columns % (4 * kLanes);
   const int64_t stride = taps.window_stride;
   for (int64_t w = 0; w < taps.windows; ++w, from += stride, to += columns) {
@@ -111,7 +112,7 @@ void Combine(const void* source, const Taps& arguments, int64_t columns, int64_t
       CombineColumns<Op, 4>(from + i, kLanes, taps, kLanes, divisor, to + i, kLanes);
     }
     for (int64_t i = wide; i < columns; i += kLanes) {
-      if (HWY_TARGET == HWY_SSE4 || w >= taps.windows / 4 * 4) {
+      if (!kJoinsWindows || w >= taps.windows / 4 * 4) {
         CombineColumns<Op, 1>(from + i, 0, taps, columns - i, divisor, to + i, 0);
       } else if (w % 4 == 0) {
         CombineColumns<Op, 4>(from + i, stride, taps, columns - i, divisor, to + i, columns);

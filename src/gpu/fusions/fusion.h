@@ -11,9 +11,6 @@ namespace tensorrt::gpu {
 /// Some nodes of a convolutional network that run as one. Its first input is an image.
 class Fusion : public op::BackendPrimitive {
  public:
-  /// Nothing needs one, since only a backend that can run a fusion makes it.
-  ValueIds Decompose(const Call&, GraphBuilder&) const final { return {}; }
-
   /// Whether its first input is the data of a convolution.
   virtual bool Convolves() const { return false; }
 

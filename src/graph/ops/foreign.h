@@ -30,7 +30,8 @@ class BackendPrimitive {
   virtual ~BackendPrimitive() = default;
   virtual std::string_view Name() const = 0;
   virtual Types Infer(const Call& call) const = 0;
-  virtual ValueIds Decompose(const Call& call, GraphBuilder& builder) const = 0;
+  /// Few need one, since only a backend that can run the primitive makes it.
+  virtual ValueIds Decompose(const Call&, GraphBuilder&) const { return {}; }
 };
 
 struct Claimed {
