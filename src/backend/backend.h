@@ -163,6 +163,8 @@ class Backend {
   virtual int64_t Alignment() const { return 1; }
   /// Whether a kernel is slower if it reads and writes parts of one buffer.
   virtual bool PrefersSeparateBuffers() const { return false; }
+  /// Whether every kernel can read and write an image within the wider pixels of another.
+  virtual bool NestsImages() const { return false; }
 
   /// Why it has no kernel for the node, or an empty string. The node is then decomposed if it can
   /// be, and otherwise falls back to the CPU.

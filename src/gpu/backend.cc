@@ -21,6 +21,7 @@ class GpuBackend final : public Backend {
 
   int64_t Alignment() const override { return context_.Info().offset_alignment; }
   bool PrefersSeparateBuffers() const override { return context_.Info().max_bindings > 0; }
+  bool NestsImages() const override { return !PrefersSeparateBuffers(); }
 
   std::string WhyUnsupported(const Call& call) const override {
     if (std::string why = WhyTooLarge(call); !why.empty()) return why;

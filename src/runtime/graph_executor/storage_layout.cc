@@ -35,7 +35,7 @@ class Planner {
   Planner(const Graph& graph, const Backend& target) : graph_(graph), target_(target) {
     layout_.aliases = FindAliasGroups(graph, target);
 #ifdef TENSORRT_USE_OPENCL
-    if (target.Device().device_type == kDLOpenCL) NestTensors(graph, target, layout_.aliases);
+    if (target.NestsImages()) NestTensors(graph, target, layout_.aliases);
 #endif
     layout_.locations.resize(graph.values.size());
     for (const auto* ids : {&graph.main.parameters, &graph.main.results}) {
