@@ -278,20 +278,20 @@ class Benchmark:
         def cold_then_warm(network: Network, precision: str) -> list[object]:
             cache = tempfile.mkdtemp(dir=self.scratch)
             runs = [
-                self.latency(network, precision, cache=folder, environment=NO_DRIVER_CACHE)
-                for folder in ("", cache, cache)
+                self.latency(network, precision, cache=cache, environment=NO_DRIVER_CACHE)
+                for _ in range(2)
             ]
             starts = (f"{run['start']:.0f} ({run['programs_compiled']})" for run in runs)
             return [f"{runs[0]['context']:.0f}", *starts]
 
         title = "Ms to the first result (programs compiled), with the driver's own cache off"
         rows = (
-            [network, precision, *self.cells(4, partial(cold_then_warm, network, precision))]
+            [network, precision, *self.cells(3, partial(cold_then_warm, network, precision))]
             for network in self.networks
             for precision in PRECISIONS
             if network.batch == 1
         )
-        print_table(title, ["", "", "Context", "No cache", "Cache empty", "Cache warm"], rows)
+        print_table(title, ["", "", "Context", "Cold", "With our cache"], rows)
 
     def kernels(self) -> None:
         def slowest(network: Network, precision: str) -> list[object]:

@@ -4,8 +4,6 @@
 #include <fstream>
 #include <thread>
 
-#include "gpu/opencl/launch/joined_programs.h"
-#include "gpu/opencl/launch/program_text.h"
 #include "opencl/models.h"
 #include "opencl/opencl_fixture.h"
 #include "support/scratch_folder.h"
@@ -213,36 +211,6 @@ TEST_F(Cache, BuildsRequestsTogetherAndReportsFailuresToWhoeverAsks) {
 
   programs.Request(AddKernel::kSource, "-DADDEND=3");
   EXPECT_ERROR(programs.BuildRequested([](auto...) { return false; }), kCancelled, "cancelled");
-}
-
-TEST_F(Cache, JoinedProgramsKeepTheirOwnMacrosAndNames) {
-  const std::string body = R"(
-      typedef struct { float x; } Box;
-      enum { kOne = 1 };
-      #ifndef STEP
-      #define STEP 7
-      #endif
-      static float Raised(Box box) { return box.x + STEP * kOne; }
-      kernel void add(global float* x) { x[get_global_id(0)] = Raised((Box){x[get_global_id(0)]}); }
-  )";
-  const gpu::Program own =
-      gpu::Program("softmax").Tensor("src", DType::kFloat32).Tensor("dst", DType::kFloat32);
-  const std::string texts[] = {"#define STEP 100\n" + body, body, opencl::TextOf(own),
-                               opencl::TextOf(own)};
-  const FakeOpenCL fake;
-  opencl::Device& device = opencl::Device::Get(fake.Device().device_id);
-  opencl::ProgramCache programs(device, {});
-  const NDArray array = Write(NDArray::Empty({16}, kFloat, fake.Device()), Ramp(16));
-  for (size_t i = 0; i < 2; ++i) {
-    const opencl::KernelHandle kernel = programs.CreateKernel(
-        opencl::JoinPrograms(texts), opencl::BuildOptionsOf(own, device.Info()),
-        opencl::JoinedName("add", i).c_str());
-    const size_t count = 16;
-    TENSORRT_CL(clSetKernelArg, kernel.get(), 0, sizeof(cl_mem), &array->data);
-    TENSORRT_CL(clEnqueueNDRangeKernel, device.DefaultStream().Use(), kernel.get(), 1, nullptr,
-                &count, nullptr, 0, nullptr, nullptr);
-  }
-  EXPECT_EQ(Read(array), Ramp(16, 107));
 }
 
 }  // namespace

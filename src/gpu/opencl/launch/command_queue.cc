@@ -26,8 +26,7 @@ class ScopedPointer {
 KernelHandle KernelPool::Take() {
   if (idle.empty()) {
     idle.reserve(++created);  // So that giving one back cannot throw.
-    return KernelHandle(
-        TENSORRT_CL_CREATE(clCreateKernel, function.handle, function.entry.c_str()));
+    return KernelHandle(TENSORRT_CL_CREATE(clCreateKernel, function.handle, function.name.c_str()));
   }
   KernelHandle kernel = std::move(idle.back());
   idle.pop_back();

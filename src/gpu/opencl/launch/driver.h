@@ -13,7 +13,6 @@ namespace tensorrt::opencl {
 
 struct Function : gpu::Function {
   cl_program handle = nullptr;
-  std::string entry{};  ///< The kernel's name in that program.
 };
 
 class Driver final : public gpu::Driver {
@@ -34,28 +33,16 @@ class Driver final : public gpu::Driver {
 
   /// For kernels that come as source text.
   ProgramCache& Programs() { return programs_; }
-  void BuildRequested();
+  void BuildRequested() { programs_.BuildRequested(progress_); }
 
  private:
-  /// Where a program lies in the text that joins it with others.
-  struct Place {
-    std::shared_ptr<const std::string> text;
-    size_t index = 0;
-  };
-
-  void JoinWaiting();
-  Function Locate(const gpu::Program& program, std::string_view name);
-
   opencl::Device& device_;
   ProgressCallback progress_;
-  bool joins_programs_;
   ProgramCache programs_;
 
   std::mutex mutex_;
   /// By the key of a program that has been requested, and then by name.
   std::unordered_map<std::string, std::map<std::string, Function, std::less<>>> functions_;
-  std::vector<gpu::Program> waiting_;              ///< To be joined.
-  std::unordered_map<std::string, Place> places_;  ///< By key.
 };
 
 }  // namespace tensorrt::opencl
