@@ -1,4 +1,4 @@
-// The float32 and integer steps that networks spend little time on. Memory bounds them, so on x86
+// The steps that networks spend little time on. Memory bounds them, so on x86
 // AVX2's serve AVX-512 too, and SSE4 does without.
 
 #include <algorithm>
@@ -212,9 +212,20 @@ BlockFunction IntStep(ScalarOp op) {
     default:             return OrderStep<T>(op);
   }
 }
+
+BlockFunction DoubleStep(ScalarOp op) {
+  using T = double;
+  switch (op) {
+    case ScalarOp::kAdd: return Binary<T>([](T a, T b) { return a + b; });
+    case ScalarOp::kSub: return Binary<T>([](T a, T b) { return a - b; });
+    case ScalarOp::kMul: return Binary<T>([](T a, T b) { return a * b; });
+    default:             return nullptr;
+  }
+}
 // clang-format on
 
 BlockFunction FindStep(ScalarOp op, DType dtype) {
+  if (dtype == DType::kFloat64) return DoubleStep(op);
   if (dtype == DType::kFloat32) return FloatStep(op);
   if (!IsInteger(dtype)) return dtype == DType::kBool ? LogicStep(op) : nullptr;
   if (SizeOf(dtype) == 1) return BitStep<uint8_t>(op);

@@ -73,7 +73,7 @@ StepFunction FusedStep(Target target, Fused fused);
 StepFunction VectorStep(Target target, ScalarOp op, DType dtype);
 StepFunction VectorCast(Target target, DType from, DType to);
 
-/// The rest of float32, and most of int32.
+/// The rest of float32, most of int32, and the simplest operations of other dtypes.
 BlockFunction NarrowStep(Target target, ScalarOp op, DType dtype);
 
 /// All of float64, int64 and uint64, the logic of bool, and selecting any dtype.

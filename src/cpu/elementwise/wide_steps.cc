@@ -39,6 +39,25 @@ void TruncateFloats(const void* in, const void*, const void*, void* out, int64_t
   }
 }
 
+// Likewise the other way.
+void ToFloats(const void* in, const void*, const void*, void* out, int64_t blocks) {
+  const auto* from = static_cast<const int64_t*>(in);
+  auto* to = static_cast<float*>(out);
+  const IntTag d;
+  const hn::Repartition<int64_t, IntTag> wide;
+  for (int64_t i = 0; i < blocks * kBlock; i += kLanes) {
+    const Ints first = BitCast(d, LoadU(wide, from + i));
+    const Ints second = BitCast(d, LoadU(wide, from + i + kLanes / 2));
+    const Ints low = ConcatEven(d, second, first);
+    if (HWY_LIKELY(AllTrue(d, Eq(ConcatOdd(d, second, first), BroadcastSignBit(low))))) {
+      StoreAll(ConvertTo(FloatTag(), low), to + i);
+    } else {
+      for (int64_t j = i; j < i + kLanes; ++j)
+        to[j] = static_cast<float>(static_cast<double>(from[j]));
+    }
+  }
+}
+
 uint64_t Power(uint64_t base, uint64_t exponent) {
   uint64_t result = 1;
   for (; exponent != 0; exponent /= 2, base *= base) {
@@ -158,9 +177,7 @@ BlockFunction FindCast(DType from, DType to) {
   }
   if (from == kInt64 && to == kBool) return Cast<int64_t, bool>();
   if (from == kInt64 && to == kFloat64) return Cast<int64_t, double>();
-  if (from == kInt64 && to == kFloat32) {
-    return Unary<int64_t>([](int64_t x) { return static_cast<float>(static_cast<double>(x)); });
-  }
+  if (from == kInt64 && to == kFloat32) return ToFloats;
   if (from == kUInt64 && to == kFloat64) return Cast<uint64_t, double>();
   if (from == kFloat64 && to == kUInt64) {
     return Unary<double>([](double x) {

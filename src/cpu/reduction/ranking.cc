@@ -8,6 +8,18 @@ namespace tensorrt::cpu {
 
 // The standard library's stable sort allocates, and mispredicts a branch at every comparison.
 void SortByKey(Entry* entries, int64_t count, Entry* spare) {
+  constexpr int64_t kLongestCounting = 24;
+  if (count <= kLongestCounting) {  // An entry's place is the number of those that precede it.
+    std::copy_n(entries, count, spare);
+    for (int64_t i = 0; i < count; ++i) {
+      const uint64_t key = spare[i].key;
+      int64_t place = 0;
+      for (int64_t j = 0; j < i; ++j) place += spare[j].key <= key ? 1 : 0;
+      for (int64_t j = i + 1; j < count; ++j) place += spare[j].key < key ? 1 : 0;
+      entries[place] = spare[i];
+    }
+    return;
+  }
   constexpr int64_t kLongestInsertion = 48;
   if (count <= kLongestInsertion) {
     for (int64_t i = 1; i < count; ++i) {
