@@ -135,7 +135,8 @@ TEST_F(SequenceFirst, AttendsToAnotherSequence) {
 
 TEST_F(SequenceFirst, KeepsTheOrderOfAProjectionThatOthersRead) {
   const ValueId shared = Projected(tokens);
-  EXPECT_EQ(Optimized(Sum(Attended(shared, shared, shared), Linear(shared, 6))),
+  const ValueId other = Linear(shared, 6);
+  EXPECT_EQ(Optimized(Sum(Attended(shared, shared, shared), other)),
             "transpose matmul matmul attention transpose matmul");
 }
 

@@ -4,6 +4,8 @@
 (
   configure_sanitized
   build_targets all
+  # A child inherits the locks of this sanitizer's allocator, which another thread may hold.
+  export GTEST_FILTER=-Lifetime.AForkedChildCanDestroyButNotRun
   # The package test builds apps that have no sanitizer.
   ctest --test-dir "$build" --output-on-failure --parallel "$(nproc)" --exclude-regex '^package$'
 )

@@ -8,8 +8,8 @@
 namespace tensorrt::test {
 
 DLDevice OpenWebGpuDevice(const WebGpuDevice& wanted) {
-  std::unique_ptr<webgpu::Connection> connection =
-      webgpu::FindAdapters().at(0)(wanted.only_defaults);
+  static const auto& adapters = *new std::vector(webgpu::FindAdapters());  // They are never freed.
+  std::unique_ptr<webgpu::Connection> connection = adapters.at(0)(wanted.only_defaults);
   auto& abilities = const_cast<webgpu::Abilities&>(connection->GetAbilities());
   if (!wanted.vendor.empty()) abilities.vendor = wanted.vendor;
   if (wanted.binding_bytes > 0) abilities.binding_bytes = wanted.binding_bytes;
