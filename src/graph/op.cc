@@ -1,5 +1,7 @@
 #include "graph/op.h"
 
+#include <array>
+#include <memory>
 #include <type_traits>
 #include <utility>
 
@@ -36,35 +38,47 @@ bool Equal(const T& a, const T& b) {
   }
 }
 
+struct Traits {
+  std::string_view name;
+  bool is_control = false;
+  size_t tied_inputs = 0;
+};
+
+template <typename T>
+constexpr Traits TraitsOf() {
+  Traits traits{T::kName};
+  if constexpr (requires { T::kIsControl; }) traits.is_control = true;
+  if constexpr (requires { T::kTiedInputs; }) traits.tied_inputs = T::kTiedInputs;
+  return traits;
+}
+
+template <typename... T>
+constexpr std::array<Traits, sizeof...(T)> ListTraits(const std::variant<T...>*) {
+  return {TraitsOf<T>()...};
+}
+
+constexpr auto kTraits = ListTraits(static_cast<const OpVariant*>(nullptr));
+
 }  // namespace
 
 Op::Op(const Op&) = default;
 Op::Op(Op&&) noexcept = default;
-Op& Op::operator=(const Op&) = default;
-Op& Op::operator=(Op&&) noexcept = default;
 Op::~Op() = default;
+
+// The variant's own assignments would add two more functions for each primitive.
+Op& Op::operator=(Op other) noexcept {
+  std::destroy_at(this);
+  return *std::construct_at(this, std::move(other));
+}
 
 std::string_view Op::Name() const {
   if (const auto* claimed = As<op::Claimed>()) return claimed->primitive->Name();
-  return std::visit([](const auto& primitive) { return primitive.kName; }, variant_);
+  return kTraits[variant_.index()].name;
 }
 
-bool Op::IsControl() const {
-  return std::visit(
-      []<typename T>(const T&) {
-        return requires { T::kIsControl; };
-      },
-      variant_);
-}
+bool Op::IsControl() const { return kTraits[variant_.index()].is_control; }
 
-size_t Op::TiedInputs() const {
-  return std::visit(
-      []<typename T>(const T&) -> size_t {
-        if constexpr (requires { T::kTiedInputs; }) return T::kTiedInputs;
-        return 0;
-      },
-      variant_);
-}
+size_t Op::TiedInputs() const { return kTraits[variant_.index()].tied_inputs; }
 
 Expr* Op::Activation() {
   return std::visit(

@@ -41,8 +41,7 @@ class Op {
 
   Op(const Op&);
   Op(Op&&) noexcept;
-  Op& operator=(const Op&);
-  Op& operator=(Op&&) noexcept;
+  Op& operator=(Op other) noexcept;
   ~Op();
 
   template <typename T>
