@@ -150,20 +150,43 @@ Cases DirectCases() {
         .inputs.push_back(r.Array({1, channels, 5, 7}));
   }
   list.AddConv("grouped_dots", "direct", {Square(3, 2, 1), 3}, {1, 57, 5, 7}, 6);
-  list.Add("transposed_dots", "transposed", op::ConvTranspose{Square(4, 2, 1)},
-           {r.Array({1, 35, 3, 5}), Constant(r.Array({35, 2, 4, 4}))});
+  list.Add("transposed_dots", "transposed.f32", op::ConvTranspose{Square(4, 2, 1), 2},
+           {r.Array({1, 70, 3, 5}), Constant(r.Array({70, 2, 4, 4}))});
   list.AddConv("long_filter", "direct", {{{1, 3000}, {1, 1}, {1, 2}, {0, 9}, {0, 9}}},
                {1, 2, 1, 6000}, 3);
   list.AddConv("no_channels", "direct", {Square(3, 1, 1)}, {1, 0, 4, 4}, 3);
   list.Add("transposed_blocks", "transposed", op::ConvTranspose{Square(3, 2, 1), 1, Silu()},
            {r.Array({1, 3, 2, 150}), Constant(r.Array({3, 70, 3, 3}))});
   list.Add("transposed_slices", "transposed", op::ConvTranspose{Square(4, 2, 1), 1, Relu6()},
-           {r.Array({1, 200, 2, 9}), Constant(r.Array({200, 5, 4, 4}))});
+           {r.Array({1, 200, 2, 9}), Constant(r.Array({200, 17, 4, 4}))});
   list.Add("transposed_cropped", "transposed", op::ConvTranspose{Square(5, 4, 1)},
-           {r.Array({1, 3, 1, 1}), Constant(r.Array({3, 5, 5, 5}))});
+           {r.Array({1, 3, 1, 1}), Constant(r.Array({3, 17, 5, 5}))});
   return list.cases;
 }
 TENSORRT_KERNEL_CASES(CpuDirect, DirectCases());
+
+Cases SpreadCases() {
+  CaseList list;
+  Random& r = list.r;
+  const auto add = [&](const char* name, const op::ConvTranspose& conv, const Extents& shape,
+                       int64_t channels) -> std::vector<Input>& {
+    const Extents filter = {shape[1], channels, conv.window.size[0], conv.window.size[1]};
+    return list
+        .Add(name, "transposed.spread", conv,
+             {r.Array(shape), Constant(r.Array(filter)), Constant(r.Array({channels}))})
+        .inputs;
+  };
+  add("tiles", {Square(4, 2, 1), 1, Relu6()}, {2, 5, 18, 131}, 3)
+      .push_back(r.Array({2, 3, 36, 262}));
+  add("panels", {Square(9, 3, 4), 1, Silu()}, {1, 35, 4, 5}, 2).pop_back();
+  add("signal", {{{1, 20}, {1, 5}, {1, 1}, {0, 10}, {0, 10}}}, {1, 22, 1, 300}, 1);
+  add("far_taps", {{{2, 3}, {1, 1}, {20, 90}, {0, 0}, {0, 0}}}, {1, 2, 22, 300}, 1);
+  add("gaps_and_margins", {Square(2, 3, -2)}, {1, 17, 2, 5}, 3);
+  add("no_channels", {Square(3, 2)}, {1, 0, 2, 5}, 3);
+  add("variable_weights", {Square(3, 2)}, {1, 6, 2, 5}, 3)[kWeights] = r.Array({6, 3, 3, 3});
+  return list.cases;
+}
+TENSORRT_KERNEL_CASES(CpuSpread, SpreadCases());
 
 Cases WinogradCases() {
   CaseList list;

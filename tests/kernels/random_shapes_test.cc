@@ -133,6 +133,21 @@ class CaseMaker {
     return {"", pool, {random_.Array(shape)}};
   }
 
+  KernelCase ConvTranspose() {
+    const Extents shape = Shape(4);
+    op::ConvTranspose conv;
+    for (size_t axis = 2; axis < shape.size(); ++axis) {
+      const int64_t size = 1 + Upto(4);
+      conv.window.size.push_back(size);
+      conv.window.strides.push_back(1 + Upto(2));
+      conv.window.dilations.push_back(1 + Upto(1));
+      conv.window.pad_before.push_back(Upto((size - 1) / 2));
+      conv.window.pad_after.push_back(Upto((size - 1) / 2) - Upto(2));
+    }
+    const Extents filter{shape[1], 1 + Upto(4), conv.window.size[0], conv.window.size[1]};
+    return {"", conv, {random_.Array(shape), Constant(random_.Array(filter))}, Reach::kCpu};
+  }
+
   KernelCase Resample() {
     const Extents shape = Shape(4);
     KernelCase made{"", op::Resample{}, {random_.Array(shape)}};
@@ -180,6 +195,7 @@ TENSORRT_KERNEL_CASES(RandomBroadcast, CaseMaker::Make(&CaseMaker::Broadcast));
 TENSORRT_KERNEL_CASES(RandomReduce, CaseMaker::Make(&CaseMaker::Reduce));
 TENSORRT_KERNEL_CASES(RandomAlongAxis, CaseMaker::Make(&CaseMaker::AlongAxis));
 TENSORRT_KERNEL_CASES(RandomPool, CaseMaker::Make(&CaseMaker::Pool));
+TENSORRT_KERNEL_CASES(RandomConvTranspose, CaseMaker::Make(&CaseMaker::ConvTranspose));
 TENSORRT_KERNEL_CASES(RandomResample, CaseMaker::Make(&CaseMaker::Resample));
 
 }  // namespace

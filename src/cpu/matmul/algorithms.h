@@ -44,6 +44,11 @@ LaunchFactory LaunchWinogradConv;
 bool PackConvTranspose(const Call& call, Target target, WeightPacker& packer);
 LaunchFactory LaunchConvTranspose;
 
+/// Those of images, in float32, to fewer channels than a vector has lanes.
+bool SuitsSpreadConvTranspose(const Call& call, Target target);
+bool PackSpreadConvTranspose(const Call& call, Target target, WeightPacker& packer);
+LaunchFactory LaunchSpreadConvTranspose;
+
 LaunchFactory LaunchAttention;
 
 bool PackRecurrent(const Call& call, Target target, WeightPacker& packer);

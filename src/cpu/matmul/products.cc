@@ -37,6 +37,8 @@ bool ReadsPlainImage(const Call& call) {
 std::unique_ptr<Launch> LaunchConv(const ProductPlan& plan, const Call& call, ThreadPool& pool) {
   if (plan.winograd_tile != 0) return LaunchWinogradConv(plan, call, pool);
   if (SuitsDepthwiseConv(call, plan.target)) return LaunchDepthwiseConv(plan, call, pool);
+  if (SuitsSpreadConvTranspose(call, plan.target))
+    return LaunchSpreadConvTranspose(plan, call, pool);
   return (call.op.Is<op::Conv>() ? LaunchDirectConv : LaunchConvTranspose)(plan, call, pool);
 }
 
@@ -49,6 +51,8 @@ void PlanConv(const Call& call, WeightPacker& packer, ProductPlan& plan) {
     plan.packed = true;
   } else if (SuitsDepthwiseConv(call, plan.target)) {
     plan.packed = PackDepthwiseConv(call, plan.target, packer);
+  } else if (SuitsSpreadConvTranspose(call, plan.target)) {
+    plan.packed = PackSpreadConvTranspose(call, plan.target, packer);
   } else {
     plan.packed = (is_transposed ? PackConvTranspose : PackDirectConv)(call, plan.target, packer);
   }
