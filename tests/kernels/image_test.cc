@@ -28,6 +28,7 @@ Cases PoolCases() {
     add("whole_image", Square(7), r.Array({1, 32, 7, 7}));
     add("overlapping", Square(5, 1, 2), r.Reals({2, 19, 6, 7}, -2, -1), false, kCpu);
     add("wide_planes", Square(3, 1, 1, 2), r.Reals({1, 2, 5, 70}, -2, -1), false, kCpu);
+    add("many_channels", Square(2, 2), r.Array({1, 127, 3, 4}), false, kCpu);
     add("halved_planes", Square(3, 2, 1), r.Reals({1, 2, 4, 1100}, -2, -1), true, kCpu);
     add("volume", Square(2, 2, 1, 1, 3), r.Array({1, 3, 3, 4, 5}), false, kBuffers);
     add("dynamic", Square(3, 2, 1), Dynamic(r.Array({2, 6, 7, 5}), {0, 2, 3}));
@@ -65,8 +66,11 @@ Cases ResampleCases() {
   std::vector<Input> rows_only = with_tables(r.Array({2, 2, 9, 3}), 23, 3, 4, 1);
   rows_only[3] = Constant(Reals({3, 1}, {0, 1, 2}, kInt32));
   rows_only[4] = Constant(Reals({3, 1}, {1, 1, 1}));
+  std::vector<Input> inside = rows_only;
+  inside[1] = Constant(r.Integers({23, 4}, 0, 8, kInt32));
   return {
       {"rows_only", op::Resample{}, rows_only, kCpu},
+      {"rows_inside", op::Resample{}, inside, kCpu},
       {"nearest", op::Resample{}, with_tables(r.Array({2, 5, 3, 4}), 6, 19, 1, 1)},
       {"linear", op::Resample{}, with_tables(r.Array({1, 19, 5, 7}), 9, 13, 2, 2)},
       {"cubic", op::Resample{}, with_tables(r.Array({1, 3, 9, 11}), 4, 5, 4, 4)},

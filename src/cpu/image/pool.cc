@@ -62,7 +62,7 @@ std::vector<Reach> Joined(const std::vector<Reach>& reaches) {
 
 /// Pools a run of windows. Where channels are few, it fills its vectors with neighbouring windows.
 struct RunPooler {
-  void operator()(const std::byte* from, Taps taps, int64_t divisor, std::byte* to) const {
+  void operator()(const std::byte* from, Taps& taps, int64_t divisor, std::byte* to) const {
     const int64_t windows = taps.windows;
     const bool skips = channels == 1 && taps.window_stride == 2;
     if (!skips && taps.window_stride != channels) return combine(from, taps, channels, divisor, to);
@@ -124,14 +124,18 @@ std::unique_ptr<Launch> SpecializePool(const Call& call, const Machine& machine)
     const int64_t rows = out.extents[0] * out.Height();
     pool.ParallelRanges(out.count * rows, cost, [&](int64_t begin, int64_t end, int worker) {
       std::byte* to = arguments.outputs[0].As<std::byte>() + begin * out.RowSize() * size;
-      for (int64_t row = begin; row < end; ++row) {
-        const Reach z = reaches[0][row % rows / out.Height()];
-        const Reach y = reaches[1][row % out.Height()];
+      int64_t image = begin / rows;
+      int64_t level = begin % rows / out.Height();
+      for (int64_t row = begin, down = begin % out.Height(); row < end; ++row, ++down) {
+        if (down == out.Height()) down = 0, ++level;
+        if (level == out.extents[0]) level = 0, ++image;
+        const Reach z = reaches[0][level];
+        const Reach y = reaches[1][down];
         // An empty input is null. Nothing is read then, but the address must bear an offset.
         const std::byte* from = image_size == 0
                                     ? to
                                     : arguments.inputs[0].As<std::byte>() +
-                                          (row / rows * image_size + z.offset + y.offset) * size;
+                                          (image * image_size + z.offset + y.offset) * size;
         Taps taps{{z.taps, y.taps, 1}, tap_strides};
         if (is_separated) {
           std::byte* line = arguments.scratch.As<std::byte>() + worker * line_bytes;

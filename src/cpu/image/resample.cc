@@ -10,11 +10,18 @@
 namespace tensorrt::cpu {
 namespace {
 
-// Copies a table of Resample to the scratch with its indices clamped, and tap-major if asked.
+// A table of Resample with its indices clamped, and tap-major if asked. A changed one is in
+// scratch.
 [[gnu::noinline]] BlendTable StageTable(BlendTable table, int64_t extent, bool tap_major,
                                         std::byte* scratch) {
   auto* offsets = reinterpret_cast<int32_t*>(scratch);
-  auto* weights = reinterpret_cast<float*>(offsets + table.outputs * table.taps);
+  const int64_t count = table.outputs * table.taps;
+  uint32_t highest = 0;
+#pragma GCC unroll 4
+  for (int64_t i = 0; i < count; ++i) highest = std::max<uint32_t>(highest, table.offsets[i]);
+  if (!tap_major && highest < std::min<int64_t>(extent, INT32_MAX)) return table;
+
+  auto* weights = reinterpret_cast<float*>(offsets + count);
   for (int64_t i = 0; i < table.outputs; ++i) {
     for (int64_t tap = 0; tap < table.taps; ++tap) {
       const int64_t from = i * table.taps + tap;

@@ -80,10 +80,11 @@ class StridedCopy {
       loops_.SetTile(rows, loops_.Rows() < 16 ? 1024 : 64);
       const bool is_narrow =
           loops_.Rows() <= 3 || (loops_.Columns() <= 3 && loops_.RowStride(0) != loops_.Columns());
-      if (size_ == 4 && !is_narrow) copy_ = MicrokernelsFor(target).transpose;
-      if (size_ == 1 && std::min(loops_.Rows(), loops_.Columns()) >= 16) {
+      const Microkernels& micro = MicrokernelsFor(target);
+      if (size_ == 4 && !is_narrow) copy_ = micro.transpose;
+      if (size_ <= 2 && std::min(loops_.Rows(), loops_.Columns()) * size_ >= 16) {
         loops_.SetTile(64, 256);
-        copy_ = MicrokernelsFor(target).transpose_bytes;
+        copy_ = size_ == 1 ? micro.transpose_bytes : micro.transpose_halves;
       }
     }
     const CopyFunction spaced = SpacedCopier(size_, loops_.ColumnStride(1));

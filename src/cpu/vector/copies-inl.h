@@ -92,51 +92,59 @@ inline void Transpose(const CopyBlock& arguments) {
   }
 }
 
-// Turns 16 rows of as many columns as a vector has bytes. Each round of interleaving rotates the
-// bits of a byte's position within its square by one.
+// Turns one or two squares at a time, whose sides have 16 bytes. Each round of interleaving rotates
+// the bits of an element's position within its square by one.
 template <typename Tag>
-HWY_INLINE bool TransposeBytesWith(Tag d, const CopyBlock block) {
+HWY_INLINE bool TransposeSquaresWith(Tag d, const CopyBlock block) {
+  using T = hn::TFromD<Tag>;
+  constexpr int kSide = 16 / sizeof(T);
+  constexpr int kHalf = kSide / 2;
+  constexpr int kRounds = hwy::CeilLog2(kSide);
   constexpr int64_t kWidth = hn::MaxLanes(Tag());
-  if (block.rows < 16 || block.columns < kWidth) return false;
-  const hn::Full128<uint8_t> side;
-  for (int64_t down = 0; down < block.rows; down += 16) {
+  if (block.rows < kSide || block.columns < kWidth) return false;
+  const hn::Full128<T> side;
+  for (int64_t down = 0; down < block.rows; down += kSide) {
     for (int64_t across = 0; across < block.columns; across += kWidth) {
-      const int64_t row = std::min(down, block.rows - 16);  // It may overlap the squares before.
+      const int64_t row = std::min(down, block.rows - kSide);  // It may overlap the squares before.
       const int64_t column = std::min(across, block.columns - kWidth);
-      const auto* from =
-          static_cast<const uint8_t*>(block.from) + column * block.from_column_stride + row;
-      auto* to = static_cast<uint8_t*>(block.to) + row * block.to_row_stride + column;
-      hn::Vec<Tag> squares[2][16];
+      const T* from = static_cast<const T*>(block.from) + column * block.from_column_stride + row;
+      T* to = static_cast<T*>(block.to) + row * block.to_row_stride + column;
+      hn::Vec<Tag> squares[2][kSide];
       HWY_UNROLL(16)
-      for (int i = 0; i < 16; ++i, from += block.from_column_stride) {
-        if constexpr (kWidth == 16) {
+      for (int i = 0; i < kSide; ++i, from += block.from_column_stride) {
+        if constexpr (kWidth == kSide) {
           squares[0][i] = LoadU(side, from);
         } else {
-          squares[0][i] =
-              hn::Combine(d, LoadU(side, from + 16 * block.from_column_stride), LoadU(side, from));
+          squares[0][i] = hn::Combine(d, LoadU(side, from + kSide * block.from_column_stride),
+                                      LoadU(side, from));
         }
       }
       HWY_UNROLL(32)
-      for (int step = 0; step < 32; ++step) {
-        const int now = step / 8 % 2;
-        const int i = step % 8;
-        squares[1 - now][2 * i] = InterleaveLower(d, squares[now][i], squares[now][i + 8]);
-        squares[1 - now][2 * i + 1] = InterleaveUpper(d, squares[now][i], squares[now][i + 8]);
+      for (int step = 0; step < kRounds * kHalf; ++step) {
+        const int now = step / kHalf % 2;
+        const int i = step % kHalf;
+        squares[1 - now][2 * i] = InterleaveLower(d, squares[now][i], squares[now][i + kHalf]);
+        squares[1 - now][2 * i + 1] = InterleaveUpper(d, squares[now][i], squares[now][i + kHalf]);
       }
       HWY_UNROLL(16)
-      for (int i = 0; i < 16; ++i, to += block.to_row_stride) StoreU(squares[0][i], d, to);
+      for (int i = 0; i < kSide; ++i, to += block.to_row_stride) {
+        StoreU(squares[kRounds % 2][i], d, to);
+      }
     }
   }
   return true;
 }
 
-inline void TransposeBytes(const CopyBlock& block) {
-  if (HWY_TARGET == HWY_AVX3 && TransposeBytesWith(hn::CappedTag<uint8_t, 32>(), block)) return;
-  if (TransposeBytesWith(hn::Full128<uint8_t>(), block)) return;
+template <typename T>
+void TransposeNarrow(const CopyBlock& block) {
+  if constexpr (HWY_TARGET == HWY_AVX3 && sizeof(T) == 1) {
+    if (TransposeSquaresWith(hn::CappedTag<T, 32>(), block)) return;
+  }
+  if (TransposeSquaresWith(hn::Full128<T>(), block)) return;
   for (int64_t row = 0; row < block.rows; ++row) {
     for (int64_t column = 0; column < block.columns; ++column) {
-      static_cast<uint8_t*>(block.to)[row * block.to_row_stride + column] =
-          static_cast<const uint8_t*>(block.from)[column * block.from_column_stride + row];
+      static_cast<T*>(block.to)[row * block.to_row_stride + column] =
+          static_cast<const T*>(block.from)[column * block.from_column_stride + row];
     }
   }
 }

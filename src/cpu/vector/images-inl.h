@@ -47,6 +47,24 @@ inline void Blend(const float* from, const BlendTable& table, int64_t length, fl
     }
     return Blend(from, {offsets, weights, 4, 2}, length, to);
   }
+#if HWY_TARGET == HWY_AVX3
+  if (length <= 4) {
+    // Even with a mask, a wide load would wait for two cache lines.
+    const hn::Full128<float> d;
+    const auto pixel = FirstN(d, length);
+    const int64_t taps = table.taps;
+    const int32_t* offsets = table.offsets;
+    const float* weights = table.weights;
+    for (const float* end = to + table.outputs * length; to != end; to += length) {
+      auto sum = Zero(d);
+      for (const float* last = weights + taps; weights != last;) {
+        sum = MulAdd(MaskedLoad(pixel, d, from + *offsets++ * length), Set(d, *weights++), sum);
+      }
+      BlendedStore(sum, pixel, d, to);
+    }
+    return;
+  }
+#endif
   if (table.taps == 1) return BlendWith<1>(from, table, length, to);
   if (table.taps == 2) return BlendWith<2>(from, table, length, to);
   BlendWith<0>(from, table, length, to);

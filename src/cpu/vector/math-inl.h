@@ -32,7 +32,8 @@ HWY_INLINE Floats Polynomial(Floats x, float c0, Rest... rest) {
   }
 }
 
-/// 2^n for n in [-126, 127]; 0 just below that range and infinity just above.
+/// 2^n for n in [-126, 127]; 0 just below that range and infinity just above. Only the low nine
+/// bits of n count.
 HWY_INLINE Floats PowerOfTwo(Ints n) {
   return BitCast(FloatTag(), hn::ShiftLeft<23>(Add(n, Set(IntTag(), 127))));
 }
@@ -43,23 +44,25 @@ HWY_INLINE Floats ExpSeries(Floats r) {
                     0.00138144323f);
 }
 
-/// Finds n, and returns m in [0.7, 1.42], such that e^x = m 2^n.
-HWY_INLINE Floats ExpMantissa(Floats x, Ints& n) {
-  const Floats rounder = Splat(0x1.8p23f);  // Adding it leaves an integer in the low bits.
-  const Floats shifted = MulAdd(x, Splat(1.44269504f), rounder);
-  n = Sub(BitCast(IntTag(), shifted), BitCast(IntTag(), rounder));
-  const Floats whole = Sub(shifted, rounder);
+/// Adding it to a small number leaves the nearest integer in the low bits.
+inline constexpr float kRounder = 0x1.8p23f;
+
+/// Returns m in [0.7, 1.42] and sets `shifted` to n + kRounder, such that e^x = m 2^n.
+HWY_INLINE Floats ExpMantissa(Floats x, Floats& shifted) {
+  shifted = MulAdd(x, Splat(1.44269504f), Splat(kRounder));
+  const Floats whole = Sub(shifted, Splat(kRounder));
   const Floats r = NegMulAdd(whole, Splat(kLn2Low), NegMulAdd(whole, Splat(kLn2High), x));
   return MulAdd(ExpSeries(r), r, Splat(1));
 }
 
 /// Over the whole range, subnormal results included.
 HWY_INLINE Floats Exp(Floats x) {
-  Ints n;
-  const Floats mantissa = ExpMantissa(Between(x, Splat(-105), Splat(89)), n);
+  Floats shifted;
+  const Floats mantissa = ExpMantissa(Between(x, Splat(-105), Splat(89)), shifted);
 #if HWY_TARGET == HWY_AVX3
-  return Floats{_mm512_scalef_ps(mantissa.raw, _mm512_cvtepi32_ps(n.raw))};
+  return Floats{_mm512_scalef_ps(mantissa.raw, Sub(shifted, Splat(kRounder)).raw)};
 #else
+  const Ints n = Sub(BitCast(IntTag(), shifted), BitCast(IntTag(), Splat(kRounder)));
   const Ints half = hn::ShiftRight<1>(n);
   return Mul(Mul(mantissa, PowerOfTwo(half)), PowerOfTwo(Sub(n, half)));
 #endif
@@ -67,9 +70,9 @@ HWY_INLINE Floats Exp(Floats x) {
 
 /// For x up to 89, as in a softmax. Results under 1e-38 become 0, and over 2.4e38 infinite.
 HWY_INLINE Floats QuickExp(Floats x) {
-  Ints n;
-  const Floats mantissa = ExpMantissa(AtLeast(x, Splat(-88)), n);
-  return Mul(mantissa, PowerOfTwo(n));
+  Floats shifted;
+  const Floats mantissa = ExpMantissa(AtLeast(x, Splat(-88)), shifted);
+  return Mul(mantissa, PowerOfTwo(BitCast(IntTag(), shifted)));
 }
 
 /// 2^x, likewise.
@@ -83,7 +86,7 @@ HWY_INLINE Floats QuickExp2(Floats x) {
   const Floats rest{_mm512_reduce_ps(x.raw, _MM_FROUND_TO_NEAREST_INT)};
   return Floats{_mm512_scalef_ps(series(rest).raw, Sub(x, rest).raw)};
 #else
-  const Floats rounder = Splat(0x1.8p23f);
+  const Floats rounder = Splat(kRounder);
   x = Between(x, Splat(-127), Splat(128));
   const Floats shifted = Add(x, rounder);
   return Mul(series(Sub(x, Sub(shifted, rounder))), PowerOfTwo(BitCast(IntTag(), shifted)));

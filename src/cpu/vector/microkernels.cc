@@ -105,11 +105,14 @@ void Combine(const void* source, const Taps& arguments, int64_t columns, int64_t
   // Four vectors at a time: of one window while its columns last, and then of four windows. Only
   // pools need the second, and SSE4 is too rare to deserve it.
   constexpr bool kJoinsWindows = HWY_TARGET != HWY_SSE4 && !std::is_same_v<Op, Minimizing>;
-  const int64_t wide = columns - columns % (4 * kLanes);
+  // The last four may overlap those before, which beats taking several one by one.
+  const int64_t rest = columns % (4 * kLanes);
+  const int64_t wide = columns > rest && rest > 2 * kLanes ? columns : columns - rest;
   const int64_t stride = taps.window_stride;
   for (int64_t w = 0; w < taps.windows; ++w, from += stride, to += columns) {
     for (int64_t i = 0; i < wide; i += 4 * kLanes) {
-      CombineColumns<Op, 4>(from + i, kLanes, taps, kLanes, divisor, to + i, kLanes);
+      const int64_t at = std::min(i, wide - 4 * kLanes);
+      CombineColumns<Op, 4>(from + at, kLanes, taps, kLanes, divisor, to + at, kLanes);
     }
     for (int64_t i = wide; i < columns; i += kLanes) {
       if (!kJoinsWindows || w >= taps.windows / 4 * 4) {
@@ -290,7 +293,8 @@ void Normalize(const NormalizeRows& arguments) {
 constexpr Microkernels kMicrokernels = {
     .copy_rows = CopyRows,
     .transpose = Transpose,
-    .transpose_bytes = TransposeBytes,
+    .transpose_halves = TransposeNarrow<uint16_t>,
+    .transpose_bytes = TransposeNarrow<uint8_t>,
     .sum = Combine<Summing>,
     .min = Combine<Minimizing>,
     .max = Combine<Maximizing>,

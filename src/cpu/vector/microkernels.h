@@ -78,7 +78,7 @@ struct Microkernels {
   CopyFunction copy_rows;
   /// Of any 4-byte elements. `from_row_stride` and `to_column_stride` are 1.
   CopyFunction transpose;
-  CopyFunction transpose_bytes;
+  CopyFunction transpose_halves, transpose_bytes;
 
   CombineFunction sum, min, max;
   CombineFunction max_of_uint8, max_of_int8;

@@ -97,7 +97,9 @@ Tensor LogSoftmax(OpContext& c) {
 
 Tensor Hardmax(OpContext& c) {
   return AlongAxis(c, [](Tensor x, int axis) {
-    const DType dtype = PositionType(x.Extent(axis));
+    // Floats compare fastest, and even a GPU's halves count this far.
+    const Dim& extent = x.Extent(axis);
+    const DType dtype = extent.Highest() <= 2048 ? DType::kFloat32 : PositionType(extent);
     const Tensor best = x.ArgSort(axis, 1, /*descending=*/true);
     return Equal(best.Cast(dtype), x.Positions(axis).Cast(dtype)).Cast(x.Type());
   });

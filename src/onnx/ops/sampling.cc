@@ -1,5 +1,6 @@
 #include "onnx/control.h"
 #include "onnx/ops/families.h"
+#include "onnx/ops/indexing.h"
 #include "onnx/ops/interpolation.h"
 #include "onnx/ops/window.h"
 
@@ -45,7 +46,9 @@ class PixelTable {
   Tensor Sample(Tensor image_index, const std::vector<AxisTaps>& taps,
                 op::ReduceKind kind = op::ReduceKind::kSum) const {
     Emitter& make = rows_.Make();
-    Tap corners{image_index.Unsqueeze(0), make.Number(1, rows_.Type())};
+    const bool resamples = kind == op::ReduceKind::kSum && rows_.Type() == DType::kFloat32;
+    const DType index_type = resamples ? DType::kInt32 : PositionType(rows_.Extent(0));
+    Tap corners{image_index.Cast(index_type).Unsqueeze(0), make.Number(1, rows_.Type())};
     corners.weight = corners.weight.WithRank(corners.index.Rank());
     for (size_t axis = 0; axis < taps.size(); ++axis) {
       const auto each = [&](Tensor Tap::*part) {
@@ -53,13 +56,13 @@ class PixelTable {
         for (const Tap& tap : taps[axis]) parts.push_back(tap.*part);
         return Stack(parts, 0);
       };
-      corners = {corners.index.Unsqueeze(1) * image_[axis] + each(&Tap::index).Cast(DType::kInt64),
+      corners = {corners.index.Unsqueeze(1) * image_[axis] + each(&Tap::index).Cast(index_type),
                  corners.weight.Unsqueeze(1) * each(&Tap::weight)};
       for (Tensor* part : {&corners.index, &corners.weight}) {
         *part = part->Regroup(0, 2, {part->Count(0, 2)});
       }
     }
-    if (kind != op::ReduceKind::kSum || rows_.Type() != DType::kFloat32) {
+    if (!resamples) {
       return (rows_.Gather(0, corners.index) * corners.weight.Unsqueeze(-1))
           .Reduce(kind, {0})
           .Squeeze(0);
@@ -71,8 +74,8 @@ class PixelTable {
       return x.Expand(shape).Reshape({shape[0], Product(places)}).Transpose({1, 0});
     };
     const Dim& channels = rows_.Extent(1);
-    const Tensors inputs{rows_.WithRank(4), list(corners.index.Cast(DType::kInt32)),
-                         list(corners.weight), make.Iota(channels, DType::kInt32).Unsqueeze(1),
+    const Tensors inputs{rows_.WithRank(4), list(corners.index), list(corners.weight),
+                         make.Iota(channels, DType::kInt32).Unsqueeze(1),
                          make.Full({channels, 1}, 1, DType::kFloat32)};
     return make.Emit(op::Resample{}, inputs).Reshape(Join(places, {channels}));
   }
