@@ -97,8 +97,9 @@ AxisSplit SplitAt(const Operand& operand, int axis) {
 }
 
 void LoopNest::SetDefaultTile() {
-  constexpr int64_t kElements = 4096;
-  SetTile(kElements / std::max<int64_t>(Columns(), 1), kElements);
+  // Starting a tile takes time, but a plane must have enough of them to share evenly.
+  const int64_t elements = 4096 * std::clamp<int64_t>(Rows() * Columns() >> 18, 1, 8);
+  SetTile(elements / std::max<int64_t>(Columns(), 1), elements);
 }
 
 void LoopNest::SetTile(int64_t rows, int64_t columns) {

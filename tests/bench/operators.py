@@ -64,6 +64,8 @@ OPERANDS = {
     "CHANNELS": abs(normal(64)),
     "BLUR": normal(3, 1, 7, 7),
     "UPSAMPLE": normal(64, 1, 4, 4),
+    "TO_RGB": normal(64, 3, 4, 4),
+    "TURN": normal(2, 2),
     "SCALE": np.float32(0.02),
     "POWER": np.float32(1.7),
     "LEVEL": np.uint8(128),
@@ -136,6 +138,8 @@ AveragePool<kernel_shape=[3,3], pads=[1,1,1,1]>(images)
 MaxPool<kernel_shape=[9,9], pads=[4,4,4,4]>(heatmap)
 Conv<group=3, pads=[3,3,3,3]>(rgb, BLUR)
 ConvTranspose<group=64, strides=[2,2], pads=[1,1,1,1]>(images, UPSAMPLE)
+ConvTranspose<strides=[2,2], pads=[1,1,1,1]>(images, TO_RGB)
+MatMul(pairs, TURN)
 Transpose(square)
 Transpose(pairs)
 Transpose<perm=[1,0,2]>(x)

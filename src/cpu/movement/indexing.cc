@@ -41,6 +41,7 @@ bool GatherRows(const std::byte* from, Indices indices, int64_t begin, int64_t e
                 int64_t row_bytes, std::byte* to) {
   const int64_t bytes = kBytes != 0 ? kBytes : row_bytes;
   const uint64_t extent = indices.extent;
+#pragma GCC unroll 4
   for (int64_t i = begin; i < end; ++i) {
     uint64_t row = static_cast<const Index*>(indices.data)[i];
     if (row >= extent && (row += extent) >= extent) [[unlikely]] {
