@@ -69,14 +69,14 @@ AxisSplit SplitAt(const Operand& operand, int axis) {
     loops_.push_back(std::move(loop));
   }
   loops_.erase(loops_.begin(), loops_.begin() + std::min<ptrdiff_t>(2, std::ssize(loops_) - 2));
-  if (loops_.size() > 2 && Rows() * Columns() < kSmallestPlane) LengthenRows();
+  if (loops_.size() > 2 && (Rows() * Columns() < kSmallestPlane || Rows() < 4)) LengthenRows();
   SetDefaultTile();
 }
 
 // A factor of the loop around the plane becomes its rows. It is small enough to stay in the cache.
 [[gnu::cold]] void LoopNest::LengthenRows() {
   Loop& around = loops_.end()[-3];
-  int64_t factor = std::min(around.extent, 2048 / std::max<int64_t>(Rows() * Columns(), 1));
+  int64_t factor = std::min(around.extent, 4096 / std::max<int64_t>(Rows() * Columns(), 1));
   while (factor > Rows() && around.extent % factor != 0) --factor;
   if (factor <= Rows()) return;
   Loop rows{factor, around.strides};
