@@ -45,7 +45,7 @@ class Pipeline {
     Simplify();
     Once({rule::FuseCausalMask, rule::TransposeWeightsInMatMul, rule::FusePadding,
           rule::FuseDequantize, rule::KeepWeightsQuantized, rule::FuseIntegerCast, rule::FuseLinear,
-          rule::FuseNormalizeAffine, rule::SimplifyMovement});
+          rule::MergeParallelBranches, rule::FuseNormalizeAffine, rule::SimplifyMovement});
     Once({rule::KeepBatchFirst, rule::FuseLinear, rule::KeepWeightsNarrow});
     if (ShareTiedTables(graph_)) watch_.Check();
     folder_.FoldLeftovers();

@@ -111,6 +111,12 @@ ValueId FuseLinear(Rewriter& rewriter, const Node& node);
 ValueId FuseActivation(Rewriter& rewriter, const Node& node);
 ValueId FuseAnyActivation(Rewriter& rewriter, const Node& node);
 
+// ---- fuse/parallel_branches.cc ----
+
+/// A sum of convolutions and batch norms of one tensor, as RepVGG and MobileOne are trained with,
+/// becomes one convolution.
+ValueId MergeParallelBranches(Rewriter& rewriter, const Node& node);
+
 // ---- fuse/elementwise.cc ----
 
 /// Joins operations as long as they are a function of one tensor, and so may be an activation.

@@ -7,6 +7,7 @@ namespace {
 
 using enum ScalarOp;
 using Epilogue = PassTest;
+using Branches = PassTest;
 using Padding = PassTest;
 using Chains = PassTest;
 using Norms = PassTest;
@@ -87,6 +88,46 @@ TEST_F(Epilogue, DoesNotMoveAProductIntoALoop) {
   const Values state =
       Repeat(Integer(2), {x}, [&](Values s) -> Values { return {Relu(Linear(Sum(s[0], y), 4))}; });
   EXPECT_EQ(Optimized(state[0]), "matmul while{elementwise elementwise elementwise matmul}");
+}
+
+TEST_F(Branches, OfOneTensorBecomeOneConvolution) {
+  const ValueId x = Input({Dynamic(2), 4, 5, Dynamic(6)});
+  const auto norm = [&](ValueId id) {
+    return Sum(Times(id, Weights({4, 1, 1})), Weights({4, 1, 1}));
+  };
+  EXPECT_EQ(Optimized(Relu(Sum(Sum(norm(Conv(x, 4)), norm(Conv(x, 4, 1))), norm(x)))), "conv");
+  EXPECT_EQ(Optimized(Sum(Sum(Sum(norm(x), Conv(x, 4, 1)), Conv(x, 4, 5)), Conv(x, 4))), "conv");
+  EXPECT_EQ(Optimized(Sum(Sum(x, Conv(x, 4, 1)), Conv(x, 4))), "conv");
+  const ValueId pairs = Add(op::Conv{SameWindow(3), 2}, {x, Weights({4, 2, 3, 3})});
+  EXPECT_EQ(Optimized(Sum(pairs, norm(x))), "conv");
+}
+
+TEST_F(Branches, MergeOnlyWhereTheirTapsCoincide) {
+  const ValueId x = Input({1, 2, 1, 9});
+  const auto conv = [&](int64_t size, int64_t dilation, int64_t before, int64_t stride = 1) {
+    const int64_t after = (size - 1) * dilation - before;
+    return Add(op::Conv{{{1, size}, {1, stride}, {1, dilation}, {0, before}, {0, after}}},
+               {x, Weights({3, 2, 1, size})});
+  };
+  EXPECT_EQ(Optimized(Sum(conv(3, 1, 1, 2), conv(1, 1, 0, 2))), "conv");
+  EXPECT_EQ(Optimized(Sum(conv(3, 2, 4), conv(1, 1, 0))), "conv");
+  EXPECT_EQ(Optimized(Sum(conv(2, 2, 0), conv(4, 2, 2))), "conv");
+  EXPECT_EQ(Optimized(Sum(conv(3, 2, 3), conv(1, 1, 0))), "conv conv");
+  EXPECT_EQ(Optimized(Sum(conv(3, 1, 1), conv(3, 2, 2))), "conv conv");
+  EXPECT_EQ(Optimized(Sum(conv(3, 1, 0), conv(3, 1, 1))), "conv conv");
+  EXPECT_EQ(Optimized(Sum(conv(1, 1, 0, 5), conv(1, 1, 0, 6))), "conv conv");
+}
+
+TEST_F(Branches, StayApartUnlessBothAreLinearInOneTensor) {
+  const ValueId x = Input({1, 4, 5, 5});
+  const ValueId depthwise = Add(op::Conv{SameWindow(3), 4}, {x, Weights({4, 1, 3, 3})});
+  EXPECT_EQ(Optimized(Sum(Conv(x, 4), depthwise)), "conv conv");
+  EXPECT_EQ(Optimized(Sum(Conv(x, 4), Relu(Conv(x, 4)))), "conv conv");
+  EXPECT_EQ(Optimized(Sum(Conv(x, 4), Conv(Input({1, 4, 5, 5}), 4))), "conv conv");
+  const ValueId varying = Add(op::Conv{SameWindow(1)}, {x, Input({4, 4, 1, 1})});
+  EXPECT_EQ(Optimized(Sum(Conv(x, 4), varying)), "conv conv");
+  const ValueId by_column = Sum(Times(x, Weights({5})), Weights({4, 1, 1}));
+  EXPECT_EQ(Optimized(Sum(Conv(x, 4), by_column)), "elementwise conv");
 }
 
 TEST_F(Padding, JoinsAWindowThatPadsWithTheSameValue) {

@@ -90,6 +90,11 @@ class Generator : public Sketch {
       if (Chance(3)) return Add(op::ConvTranspose{SameWindow(3, 2), channels}, {x, weights});
       return Add(op::Conv{SameWindow(3, Pick(1, 2)), channels}, {x, weights, Weights({channels})});
     }
+    if (Chance(4)) {
+      const ValueId norm = Sum(Times(x, BroadcastConstant(x)), BroadcastConstant(x));
+      const ValueId beside = Chance(2) ? norm : Conv(Chance(4) ? Relu(x) : x, channels, 1);
+      return Sum(beside, Conv(x, channels, Chance(2) ? 1 : 3));
+    }
     return Conv(x, Chance(2) ? channels : Pick(1, 9), Chance(2) ? 1 : 3);
   }
 
