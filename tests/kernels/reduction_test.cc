@@ -57,6 +57,7 @@ Cases ReduceCases() {
       cases.push_back({stem + "_long_rows", rows, {array({2, 83})}, kCpu});
       cases.push_back({stem + "_short_rows", rows, {array({149, 2})}, kCpu});
       cases.push_back({stem + "_middle", rows, {array({2, 5, 19})}, reach});
+      cases.push_back({stem + "_few_columns", rows, {array({207, 29, 3})}, kCpu});
       cases.push_back({stem + "_empty", rows, {array({3, 0})}, reach});
     }
   }
@@ -76,6 +77,7 @@ Cases ScanCases() {
     const Reach reach = dtype == kFloat32 ? kBuffers : kCpu;
     cases.push_back({"sum_" + name, op::Scan{1}, {r.Array({3, 7, 19}, dtype)}, reach});
     cases.push_back({"product_" + name, op::Scan{1, true}, {r.Array({3, 11}, dtype)}, reach});
+    cases.push_back({"few_columns_" + name, op::Scan{0, true}, {r.Array({9, 3}, dtype)}, kCpu});
   }
   return cases;
 }
@@ -137,6 +139,17 @@ Cases SoftmaxCases() {
     add("channels", 1, r.Reals({2, 5, 3, 7}, -5, 5));
     add("masked", 1, Reals({3, 3}, {1, -kInf, 2, -kInf, -kInf, -kInf, 1, kNan, 2}));
     add("dynamic", 2, Dynamic(r.Array({2, 3, 9}), {1, 2}));
+    for (int64_t columns : {2, 3, 4, 7}) {
+      cases.push_back({prefix + "few_columns_" + std::to_string(columns),
+                       op::Softmax{1, log},
+                       {r.Reals({3, 37, columns}, -1000, -990)},
+                       kCpu});
+    }
+    std::vector<double> special(17 * 3, -kInf);
+    special[4] = special[48] = special[50] = 1;
+    special[22] = kNan;
+    cases.push_back(
+        {prefix + "few_columns_masked", op::Softmax{0, log}, {Reals({17, 3}, special)}, kCpu});
   }
   return cases;
 }

@@ -1,5 +1,3 @@
-// Reduce and Scan.
-
 #include <algorithm>
 #include <array>
 #include <cstddef>
@@ -10,7 +8,6 @@
 #include "cpu/reduction/reduce_of_terms.h"
 #include "cpu/reduction/scalar_combiners.h"
 #include "cpu/vector/microkernels.h"
-#include "cpu/vector/scalar_math.h"
 
 namespace tensorrt::cpu {
 namespace {
@@ -69,11 +66,12 @@ std::vector<Pass> PlanPasses(const Call& call) {
 }
 
 struct Combiner {
-  /// Of `count` lines that follow each other.
-  void Lines(const std::byte* from, int64_t count, int64_t extent, int64_t divisor,
-             std::byte* to) const {
-    if (size != 4 || extent >= kTurnedExtent) {
-      return combine(from, {{1, 1, extent}, {0, 0, 1}, count, extent}, 1, divisor, to);
+  /// Of `count` planes of [extent, inner] that follow each other.
+  void Planes(const std::byte* from, int64_t count, int64_t extent, int64_t inner, int64_t divisor,
+              std::byte* to) const {
+    if (size != 4 || extent >= kTurnedExtent || inner > 1) {
+      return combine(from, {{1, 1, extent}, {0, 0, inner}, count, extent * inner}, inner, divisor,
+                     to);
     }
     constexpr int64_t kColumns = 128;
     alignas(64) std::byte turned[4 * kTurnedExtent * kColumns];
@@ -119,17 +117,16 @@ struct PassInput {
 void RunPass(const Pass& pass, const Combiner& combiner, int64_t divisor, const PassInput& input,
              std::byte* to, ThreadPool& pool) {
   const int64_t size = combiner.size;
-  if (pass.inner * pass.pieces == 1 && pass.extent > 0) {
-    const int64_t batch = kLongestRun / pass.extent;
-    return pool.ParallelRanges(
-        pass.outer, pass.extent + 4, [&](int64_t i, int64_t end, int worker) {
-          for (; i < end; i += batch) {
-            const int64_t lines = std::min(batch, end - i);
-            combiner.Lines(
-                input.Block(i * pass.extent, lines, pass.extent, pass.extent, worker).first, lines,
-                pass.extent, divisor, to + i * size);
-          }
-        });
+  const int64_t plane = pass.extent * pass.inner;
+  if (pass.pieces == 1 && plane > 0 && plane <= kLongestRun) {
+    const int64_t batch = (input.terms != nullptr ? 1 : 4) * kLongestRun / plane;
+    return pool.ParallelRanges(pass.outer, plane + 4, [&](int64_t i, int64_t end, int worker) {
+      for (; i < end; i += batch) {
+        const int64_t count = std::min(batch, end - i);
+        combiner.Planes(input.Block(i * plane, count, plane, plane, worker).first, count,
+                        pass.extent, pass.inner, divisor, to + i * pass.inner * size);
+      }
+    });
   }
   const int64_t width = std::min(pass.inner, kBlockSide);
   const int64_t strips = CeilDiv(pass.inner, width);
@@ -157,17 +154,6 @@ void RunPass(const Pass& pass, const Combiner& combiner, int64_t divisor, const 
       ++outer;
     }
   });
-}
-
-template <typename T>
-void ScanPlane(const void* source, const AxisSplit& split, bool product, void* target) {
-  const T* from = static_cast<const T*>(source);
-  T* to = static_cast<T*>(target);
-  std::copy_n(from, split.inner, to);
-  for (int64_t i = split.inner; i < split.extent * split.inner; ++i) {
-    const T before = to[i - split.inner];
-    to[i] = product ? ScalarProduct(before, from[i]) : ScalarSum(before, from[i]);
-  }
 }
 
 }  // namespace
@@ -209,22 +195,6 @@ std::unique_ptr<Launch> SpecializeReduceOf(const Formula* terms, const Extents& 
   };
   return MakeLaunch("reduce", machine, areas[0] + areas[1] + block_bytes * machine.pool.Threads(),
                     body);
-}
-
-std::unique_ptr<Launch> SpecializeScan(const Call& call, const Machine& machine) {
-  const op::Scan scan = *call.op.As<op::Scan>();
-  const DType dtype = call.inputs[0].type.dtype;
-  const AxisSplit split = SplitAt(call.inputs[0], scan.axis);
-  const int64_t plane_bytes = split.extent * split.inner * SizeOf(dtype);
-  const auto scan_plane = VisitArithmetic(dtype, []<typename T>(T) { return &ScanPlane<T>; });
-  return MakeLaunch("scan", machine, 0, [=](const Arguments& arguments, ThreadPool& pool) {
-    pool.ParallelRanges(split.outer, 2 * plane_bytes, [&](int64_t begin, int64_t end, int) {
-      for (int64_t i = begin; i < end; ++i) {
-        scan_plane(arguments.inputs[0].As<std::byte>() + i * plane_bytes, split, scan.product,
-                   arguments.outputs[0].As<std::byte>() + i * plane_bytes);
-      }
-    });
-  });
 }
 
 }  // namespace tensorrt::cpu

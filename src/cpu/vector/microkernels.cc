@@ -211,24 +211,45 @@ void SoftmaxRow(const float* from, int64_t extent, bool log, float* to) {
   }
 }
 
+/// Gives each of the first `count` lanes the sum or maximum of all that hold the same column.
+HWY_NOINLINE Floats JoinRows(Floats values, int64_t columns, int64_t count, bool sums) {
+  float lanes[kLanes];
+  StoreAll(values, lanes);
+  for (int64_t i = columns; i < count; ++i) {
+    lanes[i] = sums ? lanes[i] + lanes[i - columns] : std::max(lanes[i], lanes[i - columns]);
+  }
+  for (int64_t i = count - columns; i-- > 0;) lanes[i] = lanes[i + columns];
+  return LoadAll(lanes);
+}
+
 void SoftmaxColumns(const float* from, int64_t extent, int64_t stride, int64_t columns, bool log,
                     float* to) {
+  // A vector holds several rows if they are short, and follow each other.
+  const bool is_packed = stride == columns && 2 * columns <= kLanes && extent >= 16;
+  const int64_t step = is_packed ? kLanes - kLanes % columns : stride;
+  const int64_t end = (extent - 1) * stride + columns;
   for (int64_t column = 0; column < columns; column += kLanes) {
-    const int64_t left = columns - column;
-    const int64_t end = extent * stride;
+    const int64_t width = is_packed ? step : std::min(kLanes, columns - column);
+    const auto load = [&](const float* array, int64_t i) HWY_ATTR {
+      const int64_t count = std::min(width, end - i);
+      return count == kLanes ? LoadAll(array + i)
+                             : KeepFirst(LoadFirst(array + i, count), count, -kInfinity);
+    };
     Floats peak = Splat(-kInfinity);
-    for (int64_t i = column; i < end; i += stride) peak = Max(peak, LoadUpTo(from + i, left));
+    for (int64_t i = column; i < end; i += step) peak = Max(peak, load(from, i));
+    if (is_packed) peak = JoinRows(peak, columns, width, /*sums=*/false);
     Floats total = Splat(0);
-    for (int64_t i = column; i < end; i += stride) {
-      const Floats power = QuickExp(Sub(LoadUpTo(from + i, left), peak));
+    for (int64_t i = column; i < end; i += step) {
+      const Floats power = QuickExp(Sub(load(from, i), peak));
       total = Add(total, power);
-      StoreUpTo(power, to + i, left);
+      StoreUpTo(power, to + i, std::min(width, end - i));
     }
+    if (is_packed) total = JoinRows(total, columns, width, /*sums=*/true);
     const Floats factor = log ? Log(total) : Div(Splat(1), total);
-    for (int64_t i = column; i < end; i += stride) {
-      StoreUpTo(log ? Sub(Sub(LoadUpTo(from + i, left), peak), factor)
-                    : Mul(LoadUpTo(to + i, left), factor),
-                to + i, left);
+    for (int64_t i = column; i < end; i += step) {
+      const Floats values = load(log ? from : to, i);
+      StoreUpTo(log ? Sub(Sub(values, peak), factor) : Mul(values, factor), to + i,
+                std::min(width, end - i));
     }
   }
 }
