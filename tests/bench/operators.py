@@ -43,6 +43,7 @@ OPERANDS = {
     "heatmap": normal(1, 1, 1024, 1024),
     "rgb": normal(1, 3, 512, 512),
     "scores": normal(1 << 17, 8),
+    "heads": normal(1024, 256, 4),
     "logits": normal(8, 1 << 17),
     "flow": RANDOM.uniform(-1, 1, (1, 512, 512, 2)).astype(np.float32),
     "photo": RANDOM.integers(0, 256, (1, 1080, 1920, 3), np.uint8),
@@ -126,6 +127,9 @@ TopK(logits, TEN)
 TopK(scores, LAST)
 ArgMax<axis=1>(scores)
 Softmax(pairs)
+Softmax<axis=1>(heads)
+ReduceSum(heads, MIDDLE)
+ReduceMax(heads, MIDDLE)
 LayerNormalization(x, ROW, ROW)
 InstanceNormalization(images, CHANNELS, CHANNELS)
 BatchNormalization(images, CHANNELS, CHANNELS, CHANNELS, CHANNELS)
