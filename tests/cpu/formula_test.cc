@@ -7,6 +7,7 @@
 #include <bit>
 #include <cfloat>
 #include <cmath>
+#include <numeric>
 
 #include "base/scalar.h"
 #include "cpu/elementwise/activation.h"
@@ -163,7 +164,7 @@ TEST(Formula, AddsEveryPairOfQuantisedNumbersInOneStep) {
       EXPECT_EQ(formula.StepCount(), 1);
       formula.Evaluate(inputs, results.data(), 256, 256, 256);
       for (int i = 0; i < 256 * 256; ++i) {
-        const volatile float left = static_cast<float>(i / 256 - 131) * 0.05f;
+        const volatile float left = static_cast<float>((i >> 8) - 131) * 0.05f;
         const volatile float right = static_cast<float>(static_cast<int8_t>(i) + 3) * 0.15f;
         const float steps = std::nearbyint(std::max(left + right, floor) / 0.1f);
         ASSERT_EQ(results[i], std::clamp(steps + 77, 0.0f, 255.0f))
