@@ -16,10 +16,12 @@ namespace {
                                         std::byte* scratch) {
   auto* offsets = reinterpret_cast<int32_t*>(scratch);
   const int64_t count = table.outputs * table.taps;
-  uint32_t highest = 0;
+  if (!tap_major) {
+    uint32_t highest = 0;
 #pragma GCC unroll 4
-  for (int64_t i = 0; i < count; ++i) highest = std::max<uint32_t>(highest, table.offsets[i]);
-  if (!tap_major && highest < std::min<int64_t>(extent, INT32_MAX)) return table;
+    for (int64_t i = 0; i < count; ++i) highest = std::max<uint32_t>(highest, table.offsets[i]);
+    if (highest < std::min<int64_t>(extent, INT32_MAX)) return table;
+  }
 
   auto* weights = reinterpret_cast<float*>(offsets + count);
   for (int64_t i = 0; i < table.outputs; ++i) {

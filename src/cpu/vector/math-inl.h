@@ -44,9 +44,6 @@ HWY_INLINE Floats ExpSeries(Floats r) {
                     0.00138144323f);
 }
 
-/// Adding it to a small number leaves the nearest integer in the low bits.
-inline constexpr float kRounder = 0x1.8p23f;
-
 /// Returns m in [0.7, 1.42] and sets `shifted` to n + kRounder, such that e^x = m 2^n.
 HWY_INLINE Floats ExpMantissa(Floats x, Floats& shifted) {
   shifted = MulAdd(x, Splat(1.44269504f), Splat(kRounder));

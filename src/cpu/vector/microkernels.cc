@@ -102,8 +102,8 @@ void Combine(const void* source, const Taps& arguments, int64_t columns, int64_t
     }
     return;
   }
-  // Four vectors at a time: of one window while its columns last, and then of four windows. Only
-  // pools need the second, and SSE4 is too rare to deserve it.
+  // Four vectors at a time: of one window while its columns last, and then of four windows. Minima
+  // and SSE4 are too rare to deserve the second.
   constexpr bool kJoinsWindows = HWY_TARGET != HWY_SSE4 && !std::is_same_v<Op, Minimizing>;
   // The last four may overlap those before, which beats taking several one by one.
   const int64_t rest = columns % (4 * kLanes);

@@ -100,9 +100,12 @@ HWY_INLINE void StoreUpTo(Floats values, float* to, int64_t left) {
   HWY_LIKELY(left >= kLanes) ? StoreAll(values, to) : StoreFirst(values, to, left);
 }
 
+/// Adding it to a small number leaves the nearest integer in the low bits.
+inline constexpr float kRounder = 0x1.8p23f;
+
 /// Lanes whose low 22 bits are those of the integers nearest to x + shift, which must fit there.
 HWY_INLINE Ints InLowBits(Floats x, int32_t shift = 0) {
-  return BitCast(IntTag(), Add(x, Splat(0x1.8p23f + static_cast<float>(shift))));
+  return BitCast(IntTag(), Add(x, Splat(kRounder + static_cast<float>(shift))));
 }
 
 /// Writes the low byte of each lane, up to `left` of them.
